@@ -1,0 +1,59 @@
+/** The stable reasons for which a call can fail. `docs/errors.md` explains each. */
+export type ErrorCode =
+  | 'NOT_A_MODEL'
+  | 'TRUNCATED'
+  | 'MALFORMED'
+  | 'LIMIT_EXCEEDED'
+  | 'UNSUPPORTED_DTYPE'
+  | 'SIZE_MISMATCH'
+  | 'NOT_FOUND'
+  | 'HTTP'
+  | 'NETWORK'
+  | 'SOURCE_CHANGED'
+  | 'INTEGRITY'
+  | 'TOO_LARGE'
+  | 'F16_OVERFLOW'
+  | 'OUT_OF_MEMORY'
+  | 'DEVICE_LOST'
+  | 'INVALID_ARGUMENT'
+  | 'NOT_INITIALIZED';
+
+/** Where an error happened, as far as that is known. */
+export interface ErrorContext {
+  /** The file's name, without folder or query string. */
+  file?: string | undefined;
+  /** The tensor's name. */
+  tensor?: string | undefined;
+  /** The byte offset in `file`. */
+  offset?: number | undefined;
+  /** The HTTP status. */
+  status?: number | undefined;
+  /** The error that led to this one. */
+  cause?: unknown;
+}
+
+/** The one error class of the library. The message names the cause and the remedy. */
+export class TensorFerryError extends Error {
+  override readonly name = 'TensorFerryError';
+  /** The stable reason. */
+  readonly code: ErrorCode;
+  /** The file's name, where one is involved. */
+  declare readonly file?: string;
+  /** The tensor's name, where one is involved. */
+  declare readonly tensor?: string;
+  /** The byte offset in `file`, where one is involved. */
+  declare readonly offset?: number;
+  /** The HTTP status, where a server refused. */
+  declare readonly status?: number;
+
+  constructor(code: ErrorCode, message: string, context: ErrorContext = {}) {
+    super(message);
+    this.code = code;
+    Object.assign(this, Object.fromEntries(Object.entries(context).filter(([, value]) => value !== undefined)));
+  }
+}
+
+/** The error for a call that breaks the documented contract. */
+export function invalidArgument(message: string, context?: ErrorContext): TensorFerryError {
+  return new TensorFerryError('INVALID_ARGUMENT', message, context);
+}
