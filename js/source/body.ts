@@ -1,0 +1,96 @@
+import { invalidArgument } from '../errors.js';
+import type { Slab } from './source.js';
+
+const SKIP_BYTES = 1 << 18;
+
+/** Grows a slab that is too small, or replaces one that a failed BYOB read took away. */
+export function reserve(slab: Slab, length: number): void {
+  if (slab.buffer.byteLength < length) slab.buffer = new ArrayBuffer(length);
+}
+
+/** A view of any buffer or view, from any realm; undefined for other values. */
+export function toBytes(data: unknown): Uint8Array | undefined {
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  return /ArrayBuffer]$/.test({}.toString.call(data)) ? new Uint8Array(data as ArrayBuffer) : undefined;
+}
+
+/** Awaits `work`, calling `onStall` if it takes longer than `timeout` milliseconds. */
+export function watch<T>(work: Promise<T>, timeout: number, onStall: () => void): Promise<T> {
+  if (timeout >= 2 ** 31) return work;
+  const timer = setTimeout(onStall, timeout);
+  return work.finally(() => clearTimeout(timer));
+}
+
+/** A stream of a file's bytes from `position` on, read into slabs. */
+export class Body {
+  /** Whether to read straight into the slab. That is faster, but a failure then takes the slab with it. */
+  direct = false;
+  #reader: ReadableStreamDefaultReader | ReadableStreamBYOBReader;
+  #byob: boolean | undefined;
+  #rest: Uint8Array = new Uint8Array();
+  #closed = false;
+
+  constructor(
+    readonly stream: ReadableStream,
+    public position: number,
+    readonly stallTimeout = Infinity,
+  ) {
+    this.#reader = stream.getReader();
+  }
+
+  /**
+   * Brings the file's bytes from `start` on to the front of the slab, skipping up to there. Those before
+   * `position` must be in it already. Returns false if the stream ends first, and throws if it fails, stalls
+   * or is closed.
+   */
+  async fill(slab: Slab, start: number, length: number, atLeast: number): Promise<boolean> {
+    reserve(slab, Math.max(length, Math.min(start - this.position, SKIP_BYTES)));
+    while (this.position < start + atLeast) {
+      const filled = this.position - start;
+      const room = filled < 0 ? Math.min(-filled, slab.buffer.byteLength) : length - filled;
+      const count = await watch(this.#take(slab, Math.max(filled, 0), room), this.stallTimeout, this.close);
+      if (this.#closed) throw new Error('stalled');
+      if (!count) return false;
+      this.position += count;
+    }
+    return true;
+  }
+
+  close = (): void => {
+    this.#closed = true;
+    this.#reader.cancel().catch(() => {});
+  };
+
+  async #take(slab: Slab, offset: number, room: number): Promise<number> {
+    while (!this.#rest.length) {
+      if (this.direct) this.#byob ??= this.#switchToByob();
+      if (this.#byob) {
+        // Without `{ min }`, which is no faster and would make a slow link look like a stalled one.
+        const { value } = await this.#reader.read(new Uint8Array(slab.buffer, offset, room));
+        if (!value) throw new Error('stalled');
+        slab.buffer = value.buffer;
+        return value.length;
+      }
+      const { value, done } = await (this.#reader as ReadableStreamDefaultReader).read();
+      if (done) return 0;
+      const bytes = toBytes(value);
+      if (!bytes) throw invalidArgument('The stream must deliver bytes, such as Uint8Array chunks.');
+      this.#rest = bytes;
+    }
+    const bytes = this.#rest.subarray(0, room);
+    new Uint8Array(slab.buffer).set(bytes, offset);
+    this.#rest = this.#rest.subarray(room);
+    return bytes.length;
+  }
+
+  #switchToByob(): boolean {
+    this.#reader.releaseLock();
+    try {
+      this.#reader = this.stream.getReader({ mode: 'byob' });
+      return true;
+    } catch {
+      this.#reader = this.stream.getReader();
+      return false;
+    }
+  }
+}

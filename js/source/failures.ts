@@ -1,0 +1,30 @@
+import { invalidArgument, TensorFerryError } from '../errors.js';
+
+export function closedError(file: string): TensorFerryError {
+  return invalidArgument('The model has been closed.', { file });
+}
+
+export function fileChanged(file: string, cause?: unknown): TensorFerryError {
+  const message = `${file || 'The file'} changed while it was being read. Open the model again.`;
+  return new TensorFerryError('SOURCE_CHANGED', message, { file, cause });
+}
+
+export function notFound(file: string, remedy: string, status?: number): TensorFerryError {
+  return new TensorFerryError('NOT_FOUND', `${file || 'The file'} was not found. ${remedy}`, {
+    file,
+    status,
+  });
+}
+
+/** The error for an HTTP status that asking again would not change. */
+export function refused(file: string, status: number): TensorFerryError {
+  if (status === 404) return notFound(file, 'Check the URL (HTTP 404).', status);
+  const remedy =
+    status === 401
+      ? 'Pass a valid token in `headers`, as `Authorization`.'
+      : status === 403
+        ? 'Check that your token has access, or that the signed URL has not expired.'
+        : 'Check the URL and the server.';
+  const message = `The server answered HTTP ${status} for ${file || 'the file'}. ${remedy}`;
+  return new TensorFerryError('HTTP', message, { file, status });
+}

@@ -1,0 +1,22 @@
+import type { ByteSource } from './source.js';
+
+/** Bytes that the caller already holds. Reads are views of them. */
+export function memorySource(bytes: Uint8Array): ByteSource {
+  return {
+    name: '',
+    size: bytes.length,
+    seekable: true,
+    remote: false,
+    open: (position, end, signal) => ({
+      async read(_slab, length) {
+        signal.throwIfAborted();
+        const view = bytes.subarray(position, Math.min(position + length, end));
+        position += view.length;
+        return view;
+      },
+      close() {},
+    }),
+    accept() {},
+    close() {},
+  };
+}
