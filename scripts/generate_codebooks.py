@@ -33,5 +33,10 @@ def table(name, quant):
     return "\n".join(lines) + "\n"
 
 
+def iq4_levels():
+    words = np.array(quants.IQ4_NL.kvalues, np.int8).view("<u2")
+    return "// iq4: 16 levels, a signed byte each\n" + " ".join(f"0x{word:04x}," for word in words) + "\n"
+
+
 if __name__ == "__main__":
-    OUTPUT.write_text("\n".join([HEADER, *(table(name, quant) for name, quant in GRIDS.items())]))
+    OUTPUT.write_text("\n".join([HEADER, *(table(name, quant) for name, quant in GRIDS.items()), iq4_levels()]))

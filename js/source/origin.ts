@@ -76,7 +76,9 @@ function nothingBeside(segments: string[]): never {
 
 async function urlOpener(url: URL, options: SourceOptions): Promise<(url: URL) => ByteSource> {
   const settings = httpSettings(options);
-  void url;
+  if (options.cache && url.host) {
+    return (await import('../cache/cached.js')).cachingOpener(url, settings, options.onWarning);
+  }
   return (file) => new HttpSource(file, settings);
 }
 

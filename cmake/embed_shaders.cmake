@@ -1,0 +1,12 @@
+# Writes shaders.inc: one `{"name", R"(text)"},` for each file under shaders/, without comments or indentation.
+file(GLOB_RECURSE shader_files CONFIGURE_DEPENDS shaders/*.wgsl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shader_files})
+set(shader_rows "")
+foreach(shader ${shader_files})
+  cmake_path(GET shader STEM name)
+  file(READ ${shader} text)
+  string(REGEX REPLACE " *//[^\n]*" "" text "${text}")
+  string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")
+  string(APPEND shader_rows "{\"${name}\", R\"wgsl(${text})wgsl\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/shaders.inc CONTENT "@shader_rows@" @ONLY)

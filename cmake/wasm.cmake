@@ -1,0 +1,32 @@
+# The WebAssembly module.
+file(GLOB module_sources CONFIGURE_DEPENDS src/gpu/*.cpp wasm/*.cpp)
+add_executable(tensorferry_module ${module_sources})
+target_link_libraries(tensorferry_module PRIVATE tensorferry_loader embind)
+set_target_properties(tensorferry_module PROPERTIES OUTPUT_NAME tensorferry LINK_DEPENDS ${PROJECT_SOURCE_DIR}/wasm/host.js)
+
+# Code that runs for each value or each header byte is built for speed, and the rest for size.
+set(cold_sources ${loader_sources} ${module_sources})
+list(FILTER cold_sources EXCLUDE REGEX "(_kernels|/core/json)\\.cpp$")
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Oz)
+
+target_link_options(tensorferry_module PRIVATE
+  $<IF:$<BOOL:${TENSORFERRY_QUICK_LINK}>,-O1,-O3>
+  --no-entry
+  --js-library=${PROJECT_SOURCE_DIR}/wasm/host.js
+  -sUSE_WEBGPU
+  -sMODULARIZE
+  -sEXPORT_ES6
+  -sALLOW_MEMORY_GROWTH
+  -sINITIAL_HEAP=1048576
+  -sSTACK_SIZE=262144
+  -sMALLOC=emmalloc
+  -sFILESYSTEM=0
+  -sASSERTIONS=0
+  -sTEXTDECODER=2
+  # Keeps Node's imports away from bundlers. The module still runs in Node, which hands it the compiled code.
+  -sENVIRONMENT=web,worker
+  -sINCOMING_MODULE_JS_API=instantiateWasm
+  # Embind would otherwise build its functions from strings, which a content security policy forbids.
+  -sDYNAMIC_EXECUTION=0
+  -sEMBIND_AOT
+)

@@ -1,0 +1,2 @@
+export * from './errors.js';
+export { init } from './wasm.js';

@@ -1,0 +1,129 @@
+import type { CompanionRole, ModelTensor, TensorLocation, TensorRole } from './location.js';
+
+/** Bytes at any alignment. */
+export type BytesLike = ArrayBufferView | ArrayBufferLike;
+
+/** `raw` is as stored; `auto` follows the routing rules in `docs/api.md`. */
+export type Output = 'auto' | 'raw' | 'f32' | 'f16';
+
+/** The stored bytes of a weight's scales, zero points and the like. */
+export type Companions = {
+  readonly [Role in CompanionRole]?: { readonly bytes: BytesLike; readonly location: TensorLocation };
+};
+
+/** What the caller's kernels can use. */
+export interface KernelCapabilities {
+  readonly hasF16?: boolean;
+  readonly hasSubgroups?: boolean;
+}
+
+/** Switches for tracking down a wrong Q4_K value. */
+export interface LoaderDebug {
+  /** Needed by the parity check only. */
+  readonly enabled?: boolean;
+  readonly forceGpuDequant?: boolean;
+  readonly preferCpuDequant?: boolean;
+  /** Makes it an error for `preferCpuDequant` to take effect. */
+  readonly failOnCpuDequantPath?: boolean;
+  /** Reports the largest GPU-versus-CPU difference of attention q, k and v weights through `onWarning`. */
+  readonly runQ4KDequantParity?: boolean;
+  /** How many leading values the parity check compares: 1 to 4096, 256 by default. */
+  readonly q4kDequantParitySamples?: number;
+}
+
+/** What decides a tensor's route to the GPU. */
+export interface RoutingConfig {
+  readonly device?: GPUDevice;
+  /** `auto` by default. */
+  readonly output?: Output;
+  /** `false` lets `auto` narrow matrix weights to f16. */
+  readonly keepF32Weights?: boolean;
+  /** Lets `auto` keep Q4_K matrices quantized. */
+  readonly useFusedQ4K?: boolean;
+  /** `mixed` delivers a fusable Q4_K matrix both decoded and as stored. */
+  readonly q4kMaterializationMode?: 'dense' | 'fused' | 'mixed';
+  /** Roles whose Q4_K weights always stay quantized. */
+  readonly q4kFusedRoles?: readonly TensorRole[];
+  /** `col` says that Q4_K matrices were stored transposed. */
+  readonly q4kLayout?: 'row' | 'col' | null;
+  /** Lets `auto` widen F16 tensors that are not matrices. */
+  readonly allowF32UpcastNonMatmul?: boolean;
+  /** Taken from the device when absent. */
+  readonly gpuCapabilities?: KernelCapabilities | null;
+  readonly loaderDebug?: LoaderDebug | null;
+  /** `auto` decodes on the GPU, except on a fallback adapter. */
+  readonly decodeOn?: 'auto' | 'gpu' | 'cpu';
+  /** Delivers a tensor above the device's buffer or binding limit as row-aligned `parts`. */
+  readonly split?: boolean;
+}
+
+/** How far a load has come. */
+export interface Progress {
+  readonly loadedBytes: number;
+  readonly totalBytes: number;
+  /** The name of the tensor that last received bytes. */
+  readonly tensor: string;
+}
+
+/** Options of every call that may wait. */
+export interface TransferOptions {
+  /** Aborts the call, which then rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** How one tensor goes to the GPU. */
+export interface GPUConfig extends RoutingConfig, TransferOptions {
+  readonly device: GPUDevice;
+  /** Writes into the caller's `COPY_DST` buffer, at a multiple of 4 bytes, and leaves its other bytes alone. */
+  readonly target?: { readonly buffer: GPUBuffer; readonly offset?: number };
+  readonly companions?: Companions;
+  /** Receives notes on routes that the caller may not expect. The default is `console.warn`. */
+  readonly onWarning?: (message: string) => void;
+}
+
+/** How one tensor goes to a CPU array. */
+export interface CPUOptions {
+  /** `auto` by default. */
+  readonly output?: Output;
+  /** An array of the result's type and length, to fill and return. */
+  readonly out?: TypedArray;
+  readonly companions?: Companions;
+  /** `col` says that Q4_K matrices were stored transposed. */
+  readonly q4kLayout?: 'row' | 'col' | null;
+}
+
+/** Which part of a model's tensor to read. Only the bytes of that part are fetched. */
+export interface Selection {
+  /** Rows `start` up to `end`, counting over every dimension but the last, or within `expert`. */
+  readonly rows?: readonly [start: number, end: number];
+  /** One index of the first dimension of a tensor of rank 3 or more. */
+  readonly expert?: number;
+  /** Looks the name up in `storedTensors`, so that a quantized weight's codes come without their companions. */
+  readonly stored?: boolean;
+}
+
+/** Which tensors of a model to load, and how. */
+export interface PlanConfig extends Omit<RoutingConfig, 'output'> {
+  readonly output?: Output | ((tensor: ModelTensor) => Output);
+  /** The tensors to load, as a test or by name; all by default. */
+  readonly filter?: ((tensor: ModelTensor) => boolean) | readonly string[];
+}
+
+/** How a model goes to the GPU. */
+export interface ModelGPUConfig extends PlanConfig, TransferOptions, Pick<GPUConfig, 'onWarning'> {
+  readonly device: GPUDevice;
+}
+
+/** Any array that a tensor can be read into. */
+export type TypedArray =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array;

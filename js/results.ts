@@ -1,0 +1,101 @@
+import type { ErrorCode } from './errors.js';
+import type { CompanionRole, WeightLayout } from './location.js';
+import type { TypedArray } from './options.js';
+
+/** What every tensor on the GPU says about itself. */
+export interface WeightInfo {
+  /** What the buffer holds, in lower case: `f32`, `f16`, `q4k`, `q6_k`, `w4a16`, `litert_int4` and so on. */
+  readonly dtype: string;
+  readonly shape: readonly number[];
+  readonly layout: WeightLayout;
+  /** The tensor's name. */
+  readonly label: string;
+  /** The payload, without padding to 4 bytes. */
+  readonly byteLength: number;
+  /** Each form in which the tensor was delivered, by dtype, this one included. */
+  readonly materializations: Readonly<Record<string, { readonly buffer: GPUBuffer; readonly layout: WeightLayout }>>;
+  /** The scales, zero points and the like of a weight delivered as stored. */
+  readonly companions?: { readonly [Role in CompanionRole]?: WeightBuffer };
+  readonly metadata?: {
+    readonly storageEncoding?: string;
+    readonly scaleBuffer?: GPUBuffer;
+    readonly scaleDtype?: string;
+    readonly groupsPerRow?: number;
+  };
+}
+
+/** A tensor in one buffer, whose usage is `STORAGE | COPY_SRC | COPY_DST`. */
+export interface WeightBuffer extends WeightInfo {
+  readonly buffer: GPUBuffer;
+}
+
+/** A tensor loaded with `split`, as one or more runs of rows. */
+export interface SplitWeightBuffer extends WeightInfo {
+  readonly parts: readonly { readonly buffer: GPUBuffer; readonly rowStart: number; readonly rowCount: number }[];
+}
+
+/** The form in which a config delivers tensors. */
+export type WeightFor<Config> = 'split' extends keyof Config
+  ? Config extends { split: true }
+    ? SplitWeightBuffer
+    : Config extends { split?: false }
+      ? WeightBuffer
+      : WeightBuffer | SplitWeightBuffer
+  : WeightBuffer;
+
+/** One tensor on the GPU. */
+export interface GPULoadResult<Weight = WeightBuffer> {
+  readonly data: Weight;
+  /** Every buffer that the caller must destroy when done with the tensor. */
+  readonly allocatedBuffers: GPUBuffer[];
+}
+
+/** A model's tensors on the GPU. */
+export interface LoadedWeights<Weight = WeightBuffer> extends Disposable {
+  readonly tensors: Map<string, Weight>;
+  /** Destroys every buffer. */
+  destroy(): void;
+}
+
+/** A tensor's stored bytes. */
+export type RawBytes = Uint8Array & {
+  /** The stored bytes that a model's quantized weight needs beside its own. */
+  readonly companions?: import('./options.js').Companions;
+};
+
+/** The array that CPU options give, where `auto` gives `Auto`. */
+export type ArrayFor<Options, Auto = TypedArray> = Options extends { out: infer Out }
+  ? Out
+  : 'output' extends keyof Options
+    ? ArrayOfOutput<Options['output'], Auto>
+    : Auto;
+
+type ArrayOfOutput<Output, Auto> = Output extends 'raw'
+  ? RawBytes
+  : Output extends 'f32'
+    ? Float32Array
+    : Output extends 'f16'
+      ? Uint16Array
+      : Auto;
+
+/** One tensor's way to the GPU. */
+export interface TensorPlan {
+  readonly name: string;
+  /** `upload` copies stored bytes; the other two decode there. */
+  readonly route: 'upload' | 'decode-on-gpu' | 'decode-on-cpu';
+  readonly reason: string;
+  /** What the buffer will hold. */
+  readonly dtype: string;
+  readonly gpuBytes: number;
+}
+
+/** What a load will need, worked out before any data moves. */
+export interface LoadPlan {
+  readonly fetchBytes: number;
+  readonly gpuBytes: number;
+  /** Limits under which every tensor fits one bindable buffer; pass them to `requestDevice`. */
+  readonly requiredLimits: { readonly maxBufferSize: number; readonly maxStorageBufferBindingSize: number };
+  readonly tensors: readonly TensorPlan[];
+  /** The chosen tensors that would make the load fail. */
+  readonly unloadable: readonly { readonly name: string; readonly code: ErrorCode; readonly message: string }[];
+}

@@ -1,0 +1,110 @@
+// Loads the module and turns its answers into values and errors.
+import createModule from '../wasm/prebuilt/tensorferry.js';
+import { type ErrorCode, type ErrorContext, invalidArgument, TensorFerryError } from './errors.js';
+
+/** What `wasm/*_bindings.cpp` export. Each user of a binding adds its part by declaration merging. */
+export interface Bindings {
+  lastError(): Answer;
+  /** The arrays that the running call reads and writes, by the slot numbers that C++ was told. */
+  slots: Uint8Array[];
+}
+
+/** A view of JSON text in the heap, valid until the next call; undefined if the call failed. */
+export type Answer = Uint8Array | undefined;
+
+/** An Embind object, which must be deleted. */
+export interface Handle {
+  delete(): void;
+}
+
+/** Where the WebAssembly comes from. */
+export interface InitOptions {
+  /** Its URL, its bytes or the compiled module. By default it is loaded from beside this script. */
+  readonly wasm?: string | URL | BufferSource | WebAssembly.Module;
+}
+
+let bindings: Bindings | undefined;
+let loading: Promise<void> | undefined;
+let readFile: ((url: URL) => Promise<BufferSource>) | undefined;
+
+/** Makes `file:` URLs loadable. Only the Node entry point calls it. */
+export function setWasmReader(reader: typeof readFile): void {
+  readFile = reader;
+}
+
+async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAssembly.Module> {
+  if (source instanceof WebAssembly.Module) return source;
+  if (typeof source !== 'string' && !('href' in source)) return WebAssembly.compile(source);
+  if (readFile && `${source}`.startsWith('file:')) return WebAssembly.compile(await readFile(new URL(source)));
+  const response = await fetch(source);
+  if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+  return WebAssembly.compile(await response.arrayBuffer());
+}
+
+async function load(source: InitOptions['wasm']): Promise<void> {
+  const module = await compile(source ?? new URL('./tensorferry.wasm', import.meta.url));
+  bindings = await new Promise((resolve, reject) => {
+    const instantiateWasm = (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void) => {
+      WebAssembly.instantiate(module, imports).then(receive).catch(reject);
+    };
+    createModule({ instantiateWasm }).then((created) => resolve(created as Bindings), reject);
+  });
+}
+
+/** Loads the WebAssembly module, once. Async functions call this themselves; sync ones need it to be done. */
+export function init(options: InitOptions = {}): Promise<void> {
+  loading ??= load(options.wasm).catch((cause) => {
+    loading = undefined;
+    const message = `tensorferry.wasm could not be loaded (${cause}). Serve it, or pass it to init({ wasm }).`;
+    throw new TensorFerryError('NOT_INITIALIZED', message, { cause });
+  });
+  return loading;
+}
+
+export function wasm(): Bindings {
+  if (bindings) return bindings;
+  throw new TensorFerryError('NOT_INITIALIZED', 'Call `await init()` before using a synchronous function.');
+}
+
+const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
+
+/** An error as C++ writes it. */
+export type ErrorRecord = { code: ErrorCode; message: string } & ErrorContext;
+
+export function toError({ code, message, ...context }: ErrorRecord): TensorFerryError {
+  return new TensorFerryError(code, message, context);
+}
+
+/** Throws the error of a call that returned false or undefined. */
+export function check(outcome: unknown): asserts outcome {
+  if (!outcome) throw toError(parse(wasm().lastError()));
+}
+
+export function answerText(answer: Answer): string {
+  check(answer);
+  return utf8.decode(answer);
+}
+
+export function parse<T>(answer: Answer): T {
+  return JSON.parse(answerText(answer));
+}
+
+/** The caller's values as a request for C++. */
+export function toRequest(value: object): string {
+  try {
+    return JSON.stringify(value);
+  } catch (cause) {
+    throw invalidArgument('Locations and options must be plain data, with numbers rather than bigints.', { cause });
+  }
+}
+
+/** Runs a call that reads or writes `arrays`, by their index. */
+export function withSlots<T>(arrays: Uint8Array[], call: (bindings: Bindings) => T): T {
+  const module = wasm();
+  module.slots = arrays;
+  try {
+    return call(module);
+  } finally {
+    module.slots = [];
+  }
+}

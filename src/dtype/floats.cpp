@@ -1,0 +1,148 @@
+// Floats of 4 to 32 bits, one an element.
+#include "dtype/block_decoding.h"
+
+namespace tensorferry::kernels {
+namespace {
+
+/// Writes eight bfloat16 values, which are the upper halves of their floats.
+TF_INLINE void emit_bf16(float* out, U16 values) {
+  store(out, zip_low(U16{}, values));
+  store(out + 4, zip_high(U16{}, values));
+}
+
+/// Builds the two halves of each float in 16-bit lanes. A subnormal gets the exponent of 2^-14, which is
+/// then subtracted: multiplying a subnormal float instead would be very slow on some processors.
+struct HalfWidener {
+  TF_INLINE void operator()(U16 halves, float* out) const {
+    const U16 magnitude = halves & magnitude_mask;
+    const U16 sign = halves ^ magnitude;
+    const U16 excess = as<U16>(as<I16>(magnitude) < as<I16>(smallest_normal)) & two_to_minus_14;
+    const U16 special = as<U16>(as<I16>(magnitude) > as<I16>(largest_finite)) & bias;
+    const U16 upper = (magnitude >> 3) + (excess | bias) + special;
+    const U16 lower = halves << 13;
+    store(out, as<U16>(as<F32>(zip_low(lower, upper)) - as<F32>(zip_low(U16{}, excess))) | zip_low(U16{}, sign));
+    store(out + 4, as<U16>(as<F32>(zip_high(lower, upper)) - as<F32>(zip_high(U16{}, excess))) | zip_high(U16{}, sign));
+  }
+
+  U16 magnitude_mask = every_word(0x7FFF);
+  U16 smallest_normal = every_word(0x0400);
+  U16 largest_finite = every_word(0x7BFF);
+  U16 two_to_minus_14 = every_word(113 << 7);
+  U16 bias = every_word(112 << 7);
+};
+
+struct Half {
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    TF_UNROLL for (size_t i = 0; i < 4; ++i) widen(load<U16>(stored + 16 * i), out + 8 * i);
+  }
+  HalfWidener widen;
+};
+
+struct BFloat {
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    TF_UNROLL for (size_t i = 0; i < 4; ++i) emit_bf16(out + 8 * i, load<U16>(stored + 16 * i));
+  }
+};
+
+/// The upper byte of a half.
+struct E5M2 {
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    widen(as<U16>(zip_low(U8{}, load<U8>(stored))), out);
+    widen(as<U16>(zip_high(U8{}, load<U8>(stored))), out + 8);
+  }
+  HalfWidener widen;
+};
+
+/// The bfloat16 of a small float without specials, given the bits below its sign.
+constexpr uint16_t minifloat_as_bf16(int magnitude, int mantissa_bits, int bias) {
+  int exponent = std::max(magnitude >> mantissa_bits, 1);
+  int mantissa = magnitude - ((exponent - 1) << mantissa_bits);
+  if (mantissa == 0) return 0;
+  for (; (mantissa >> mantissa_bits) == 0; --exponent) mantissa *= 2;
+  return static_cast<uint16_t>(((exponent - bias + 126) << 7) + (mantissa << (7 - mantissa_bits)));
+}
+
+/// Sixteen 16-bit entries, as one lookup table for each of their bytes.
+struct WordTable {
+  TF_INLINE explicit WordTable(const std::array<std::array<uint8_t, 16>, 2>& bytes)
+      : low(pinned(as<U8>(bytes[0]))), high(pinned(as<U8>(bytes[1]))) {}
+
+  static consteval std::array<std::array<uint8_t, 16>, 2> split(auto entry) {
+    std::array<std::array<uint8_t, 16>, 2> bytes{};
+    for (int i = 0; i < 16; ++i) {
+      bytes[0][i] = static_cast<uint8_t>(entry(i));
+      bytes[1][i] = static_cast<uint8_t>(entry(i) >> 8);
+    }
+    return bytes;
+  }
+
+  TF_INLINE std::array<U16, 2> operator()(U8 index) const {
+    const U8 lows = lookup(low, index);
+    const U8 highs = lookup(high, index);
+    return {as<U16>(zip_low(lows, highs)), as<U16>(zip_high(lows, highs))};
+  }
+
+  U8 low;
+  U8 high;
+};
+
+/// 8-bit floats with one NaN pattern and no infinity. A normal value is its magnitude, shifted, plus a
+/// constant; the table holds that constant, and what each subnormal needs in its place.
+template <int MantissaBits, int Bias, bool NanIsNegativeZero>
+struct Float8 {
+  static constexpr int kShift = 7 - MantissaBits;
+
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    const auto bytes = load<U8>(stored);
+    const U8 magnitude = bytes & magnitude_mask;
+    const auto nan = as<U8>(NanIsNegativeZero ? bytes == ~magnitude_mask : magnitude == magnitude_mask);
+    const U8 top = (bytes ^ magnitude) | nan;
+    const auto added = addend(min(magnitude, last_entry));
+    emit_bf16(out, ((as<U16>(zip_low(magnitude, U8{})) << kShift) + added[0]) | as<U16>(zip_low(nan, top)));
+    emit_bf16(out + 8, ((as<U16>(zip_high(magnitude, U8{})) << kShift) + added[1]) | as<U16>(zip_high(nan, top)));
+  }
+
+  WordTable addend{WordTable::split([](int i) { return minifloat_as_bf16(i, MantissaBits, Bias) - (i << kShift); })};
+  U8 magnitude_mask = every_byte(0x7F);
+  U8 last_entry = every_byte(15);
+};
+
+/// A bare exponent: 0 is the subnormal 2^-127 and 255 is NaN. Both set the top mantissa bit.
+struct E8M0 {
+  [[nodiscard]] TF_INLINE U16 widen(U8 zipped) const {
+    const auto exponent = as<U16>(zipped);
+    return (exponent << 7) | (as<U16>((exponent == 0) | (exponent == nan)) & top_mantissa_bit);
+  }
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    emit_bf16(out, widen(zip_low(load<U8>(stored), U8{})));
+    emit_bf16(out + 8, widen(zip_high(load<U8>(stored), U8{})));
+  }
+  U16 nan = every_word(255);
+  U16 top_mantissa_bit = every_word(0x40);
+};
+
+/// Two a byte, low nibble first. Code 8 is -0.
+struct E2M1 {
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    const U8 low = load<U8>(stored) & nibble;
+    const U8 high = field(load<U8>(stored), 4, nibble);
+    const std::array halves = {table(zip_low(low, high)), table(zip_high(low, high))};
+    TF_UNROLL for (size_t i = 0; i < 4; ++i) emit_bf16(out + 8 * i, halves[i / 2][i % 2]);
+  }
+  WordTable table{WordTable::split([](int i) { return minifloat_as_bf16(i & 7, 1, 1) | ((i & 8) << 12); })};
+  U8 nibble = every_byte(15);
+};
+
+}  // namespace
+
+constexpr Kernel kF32 = {1, [](const uint8_t* stored, size_t count, float* out) { std::memcpy(out, stored, count * sizeof *out); }};
+constexpr Kernel kF16 = make_kernel<Half, 32, 64>();
+constexpr Kernel kBF16 = make_kernel<BFloat, 32, 64>();
+constexpr Kernel kF4 = make_kernel<E2M1, 32, 16>();
+constexpr Kernel kF8_E4M3 = make_kernel<Float8<3, 7, false>, 16, 16>();
+constexpr Kernel kF8_E5M2 = make_kernel<E5M2, 16, 16>();
+constexpr Kernel kF8_E4M3FNUZ = make_kernel<Float8<3, 8, true>, 16, 16>();
+constexpr Kernel kF8_E5M2FNUZ = make_kernel<Float8<2, 16, true>, 16, 16>();
+constexpr Kernel kF8_E8M0 = make_kernel<E8M0, 16, 16>();
+
+}  // namespace tensorferry::kernels

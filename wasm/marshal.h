@@ -1,0 +1,28 @@
+// How values and errors cross to JavaScript. Requests and answers are JSON; bulk bytes go through slots.
+#pragma once
+
+#include <emscripten/val.h>
+
+#include "core/json.h"
+
+extern "C" {
+// Defined in host.js. A slot is an index into the arrays that JavaScript lent for the running call.
+void tf_copy_in(uint32_t slot, double offset, void* to, size_t count);
+void tf_copy_out(uint32_t slot, double offset, const void* from, size_t count);
+}
+
+namespace tensorferry {
+
+/// Keeps the error for `lastError()`, and returns undefined.
+emscripten::val failed(const Error& error);
+
+/// Whether the call worked. If not, its error is kept for `lastError()`.
+bool succeeded(const Status& status);
+
+/// A view of the text, which stays valid until the next answer.
+emscripten::val answer(std::string_view text);
+
+/// Parses a JSON request and answers with what `respond` writes, or fails with its error.
+emscripten::val respond(std::string request, Status (*respond)(Json request, JsonWriter& out));
+
+}  // namespace tensorferry
