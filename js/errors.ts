@@ -49,7 +49,10 @@ export class TensorFerryError extends Error {
   constructor(code: ErrorCode, message: string, context: ErrorContext = {}) {
     super(message);
     this.code = code;
-    Object.assign(this, Object.fromEntries(Object.entries(context).filter(([, value]) => value !== undefined)));
+    Object.assign(
+      this,
+      Object.fromEntries(Object.entries(context).filter(([, value]) => value !== undefined)),
+    );
   }
 }
 

@@ -13,7 +13,9 @@ export interface WeightInfo {
   /** The payload, without padding to 4 bytes. */
   readonly byteLength: number;
   /** Each form in which the tensor was delivered, by dtype, this one included. */
-  readonly materializations: Readonly<Record<string, { readonly buffer: GPUBuffer; readonly layout: WeightLayout }>>;
+  readonly materializations: Readonly<
+    Record<string, { readonly buffer: GPUBuffer; readonly layout: WeightLayout }>
+  >;
   /** The scales, zero points and the like of a weight delivered as stored. */
   readonly companions?: { readonly [Role in CompanionRole]?: WeightBuffer };
   readonly metadata?: {
@@ -31,7 +33,11 @@ export interface WeightBuffer extends WeightInfo {
 
 /** A tensor loaded with `split`, as one or more runs of rows. */
 export interface SplitWeightBuffer extends WeightInfo {
-  readonly parts: readonly { readonly buffer: GPUBuffer; readonly rowStart: number; readonly rowCount: number }[];
+  readonly parts: readonly {
+    readonly buffer: GPUBuffer;
+    readonly rowStart: number;
+    readonly rowCount: number;
+  }[];
 }
 
 /** The form in which a config delivers tensors. */
@@ -97,5 +103,9 @@ export interface LoadPlan {
   readonly requiredLimits: { readonly maxBufferSize: number; readonly maxStorageBufferBindingSize: number };
   readonly tensors: readonly TensorPlan[];
   /** The chosen tensors that would make the load fail. */
-  readonly unloadable: readonly { readonly name: string; readonly code: ErrorCode; readonly message: string }[];
+  readonly unloadable: readonly {
+    readonly name: string;
+    readonly code: ErrorCode;
+    readonly message: string;
+  }[];
 }

@@ -35,7 +35,8 @@ export function setWasmReader(reader: typeof readFile): void {
 async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
   if (typeof source !== 'string' && !('href' in source)) return WebAssembly.compile(source);
-  if (readFile && `${source}`.startsWith('file:')) return WebAssembly.compile(await readFile(new URL(source)));
+  if (readFile && `${source}`.startsWith('file:'))
+    return WebAssembly.compile(await readFile(new URL(source)));
   const response = await fetch(source);
   if (!response.ok) throw new Error(`HTTP status ${response.status}`);
   return WebAssembly.compile(await response.arrayBuffer());
@@ -44,7 +45,10 @@ async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAss
 async function load(source: InitOptions['wasm']): Promise<void> {
   const module = await compile(source ?? new URL('./tensorferry.wasm', import.meta.url));
   bindings = await new Promise((resolve, reject) => {
-    const instantiateWasm = (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void) => {
+    const instantiateWasm = (
+      imports: WebAssembly.Imports,
+      receive: (instance: WebAssembly.Instance) => void,
+    ) => {
       WebAssembly.instantiate(module, imports).then(receive).catch(reject);
     };
     createModule({ instantiateWasm }).then((created) => resolve(created as Bindings), reject);
@@ -94,7 +98,9 @@ export function toRequest(value: object): string {
   try {
     return JSON.stringify(value);
   } catch (cause) {
-    throw invalidArgument('Locations and options must be plain data, with numbers rather than bigints.', { cause });
+    throw invalidArgument('Locations and options must be plain data, with numbers rather than bigints.', {
+      cause,
+    });
   }
 }
 

@@ -4,13 +4,20 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root, run } from './run.mjs';
 
-const ENTRY_POINTS = { index: 'js/index.ts', inspect: 'js/inspect/index.ts', node: 'js/node/index.ts', cli: 'js/cli/main.ts' };
+const ENTRY_POINTS = {
+  index: 'js/index.ts',
+  inspect: 'js/inspect/index.ts',
+  node: 'js/node/index.ts',
+  cli: 'js/cli/main.ts',
+};
 
 export async function bundle({ types = true } = {}) {
   rmSync(join(root, 'dist'), { recursive: true, force: true });
   await build({
     absWorkingDir: root,
-    entryPoints: Object.fromEntries(Object.entries(ENTRY_POINTS).filter(([, path]) => existsSync(join(root, path)))),
+    entryPoints: Object.fromEntries(
+      Object.entries(ENTRY_POINTS).filter(([, path]) => existsSync(join(root, path))),
+    ),
     outdir: 'dist',
     bundle: true,
     splitting: true,

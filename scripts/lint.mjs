@@ -8,7 +8,9 @@ import { toolchainEnvironment } from './toolchain.mjs';
 
 const env = toolchainEnvironment();
 const chosen = process.argv.slice(2);
-const cpp = chosen.length ? chosen : listFiles(['src', 'wasm', 'tests', 'examples', 'bench'], /^(?!.*node_modules).*\.(cpp|h)$/);
+const cpp = chosen.length
+  ? chosen
+  : listFiles(['src', 'wasm', 'tests', 'examples', 'bench'], /^(?!.*node_modules).*\.(cpp|h)$/);
 
 if (!chosen.length) {
   run(process.execPath, ['node_modules/@biomejs/biome/bin/biome', 'ci', '--error-on-warnings']);
@@ -18,7 +20,12 @@ run('clang-format', ['--dry-run', '--Werror', ...cpp], { env });
 
 function tidy(files, flags) {
   if (!files.length) return;
-  const common = ['-std=c++23', '-Isrc', '-isystem', `build/${existsSync(join(root, 'build/wasm')) ? 'wasm' : 'native'}/include`];
+  const common = [
+    '-std=c++23',
+    '-Isrc',
+    '-isystem',
+    `build/${existsSync(join(root, 'build/wasm')) ? 'wasm' : 'native'}/include`,
+  ];
   const command = ['clang-tidy', '--quiet', '{}', '--', ...common, ...flags];
   const options = { env, input: files.join('\n'), stdio: ['pipe', 'inherit', 'inherit'] };
   run('xargs', ['-P', `${availableParallelism()}`, '-I', '{}', ...command], options);
@@ -28,4 +35,7 @@ const sources = cpp.filter((path) => path.endsWith('.cpp'));
 const needsEmscripten = (path) => /^(wasm|src\/gpu)\//.test(path);
 const emscriptenFlags = execFileSync('em++', ['--cflags'], { env, encoding: 'utf8' }).trim().split(' ');
 tidy(sources.filter(needsEmscripten), [...emscriptenFlags, '-msimd128']);
-tidy(sources.filter((path) => !needsEmscripten(path)), ['-march=native', '-DTENSORFERRY_TESTS_FOLDER="tests"']);
+tidy(
+  sources.filter((path) => !needsEmscripten(path)),
+  ['-march=native', '-DTENSORFERRY_TESTS_FOLDER="tests"'],
+);

@@ -34,7 +34,9 @@ export function installPackages(folder = root, flags = []) {
 /** The files under `folders` whose path matches, relative to the root, with `/`, sorted. */
 export function listFiles(folders, pattern) {
   return folders
-    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((path) => `${folder}/${path}`))
+    .flatMap((folder) =>
+      readdirSync(join(root, folder), { recursive: true }).map((path) => `${folder}/${path}`),
+    )
     .map((path) => path.replaceAll('\\', '/'))
     .filter((path) => pattern.test(path))
     .sort();

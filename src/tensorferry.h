@@ -22,7 +22,8 @@ std::string_view type_name(uint32_t ggml_id);
 /// Whether decode() accepts the type.
 bool type_supported(uint32_t ggml_id);
 
-/// The bytes that `count` values take. Absent for an unsupported type, a partial block, or 2^53 bytes or more.
+/// The bytes that `count` values take. Absent for an unsupported type, a partial block, or 2^53 bytes or
+/// more.
 std::optional<uint64_t> type_byte_size(uint32_t ggml_id, uint64_t count);
 
 /// Decodes `count` values to the same floats as ggml; integers and F64 round to nearest. `stored` may have

@@ -27,7 +27,8 @@ bool succeeded(const Status& status) {
 emscripten::val answer(std::string_view text) {
   static std::string kept;
   std::string(text).swap(kept);  // Frees the previous answer, which may have been large.
-  return emscripten::val(emscripten::typed_memory_view(kept.size(), reinterpret_cast<const uint8_t*>(kept.data())));
+  return emscripten::val(
+      emscripten::typed_memory_view(kept.size(), reinterpret_cast<const uint8_t*>(kept.data())));
 }
 
 emscripten::val respond(std::string request, Status (*respond)(Json request, JsonWriter& out)) {

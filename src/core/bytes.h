@@ -25,7 +25,9 @@ template <class T>
   std::memcpy(to, &value, sizeof value);
 }
 
-inline std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 template <class T>
 Bytes bytes_of(std::span<T> values) {

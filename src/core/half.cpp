@@ -78,8 +78,12 @@ bool narrow_all(const float* values, size_t count, uint16_t* out) {
 
 }  // namespace
 
-bool narrow_to_f16(const float* values, size_t count, uint16_t* out) { return narrow_all<F16Format>(values, count, out); }
+bool narrow_to_f16(const float* values, size_t count, uint16_t* out) {
+  return narrow_all<F16Format>(values, count, out);
+}
 
-bool narrow_to_bf16(const float* values, size_t count, uint16_t* out) { return narrow_all<Bf16Format>(values, count, out); }
+bool narrow_to_bf16(const float* values, size_t count, uint16_t* out) {
+  return narrow_all<Bf16Format>(values, count, out);
+}
 
 }  // namespace tensorferry

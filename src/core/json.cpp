@@ -20,7 +20,9 @@ class LimitedBuilder {
   bool Int64(int64_t value) { return count() && document_.Int64(value); }
   bool Uint64(uint64_t value) { return count() && document_.Uint64(value); }
   bool Double(double value) { return count() && document_.Double(value); }
-  bool String(const char* text, unsigned length, bool copy) { return count() && document_.String(text, length, copy); }
+  bool String(const char* text, unsigned length, bool copy) {
+    return count() && document_.String(text, length, copy);
+  }
   bool RawNumber(const char* text, unsigned length, bool copy) { return String(text, length, copy); }
   bool Key(const char* text, unsigned length, bool copy) { return String(text, length, copy); }
   bool StartObject() { return enter() && document_.StartObject(); }
@@ -44,7 +46,8 @@ class LimitedBuilder {
 Json Json::operator[](std::string_view key) const {
   if (!is_object()) return {};
   for (const auto& entry : value_->GetObject()) {
-    if (entry.name.GetStringLength() == key.size() && Json(entry.name).text() == key) return Json(entry.value);
+    if (entry.name.GetStringLength() == key.size() && Json(entry.name).text() == key)
+      return Json(entry.value);
   }
   return {};
 }
@@ -61,7 +64,9 @@ std::string_view Json::text() const {
   return {value_->GetString(), value_->GetStringLength()};
 }
 
-bool Json::flag(bool fallback) const { return value_ != nullptr && value_->IsBool() ? value_->GetBool() : fallback; }
+bool Json::flag(bool fallback) const {
+  return value_ != nullptr && value_->IsBool() ? value_->GetBool() : fallback;
+}
 
 std::optional<double> Json::number() const {
   if (value_ == nullptr || !value_->IsNumber()) return std::nullopt;
@@ -93,7 +98,8 @@ Result<std::unique_ptr<JsonDocument>> JsonDocument::parse(std::string text) {
   auto generate = [&](rapidjson::Document& document) {
     LimitedBuilder builder(document);
     rapidjson::InsituStringStream stream(parsed->text_.data() + start);
-    outcome = rapidjson::Reader().Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag>(stream, builder);
+    outcome = rapidjson::Reader().Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag>(
+        stream, builder);
     return !outcome.IsError();
   };
   parsed->document_.Populate(generate);

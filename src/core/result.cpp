@@ -30,9 +30,9 @@ Failure locate(std::string Error::* field, const char* label, std::string_view n
 }  // namespace
 
 std::string_view error_code_name(ErrorCode code) {
-  static constexpr std::array kNames = {"NOT_A_MODEL",       "TRUNCATED",     "MALFORMED",       "LIMIT_EXCEEDED",
-                                        "UNSUPPORTED_DTYPE", "SIZE_MISMATCH", "NOT_FOUND",       "INTEGRITY",
-                                        "TOO_LARGE",         "F16_OVERFLOW",  "INVALID_ARGUMENT"};
+  static constexpr std::array kNames = {
+      "NOT_A_MODEL", "TRUNCATED", "MALFORMED", "LIMIT_EXCEEDED", "UNSUPPORTED_DTYPE", "SIZE_MISMATCH",
+      "NOT_FOUND",   "INTEGRITY", "TOO_LARGE", "F16_OVERFLOW",   "INVALID_ARGUMENT"};
   return kNames[static_cast<size_t>(code)];
 }
 
@@ -48,7 +48,9 @@ std::string concat(TextParts parts) {
   return out;
 }
 
-Failure fail(ErrorCode code, TextParts message) { return Failure(Error{.code = code, .message = concat(message)}); }
+Failure fail(ErrorCode code, TextParts message) {
+  return Failure(Error{.code = code, .message = concat(message)});
+}
 
 Failure fail_at(uint64_t offset, ErrorCode code, TextParts message) {
   return Failure(Error{.code = code, .message = concat(message), .offset = offset});
@@ -58,6 +60,8 @@ Failure in_tensor(std::string_view tensor, Error error) {
   return locate(&Error::tensor, "Tensor ", tensor, std::move(error));
 }
 
-Failure in_file(std::string_view file, Error error) { return locate(&Error::file, "File ", file, std::move(error)); }
+Failure in_file(std::string_view file, Error error) {
+  return locate(&Error::file, "File ", file, std::move(error));
+}
 
 }  // namespace tensorferry

@@ -77,15 +77,15 @@ Failure in_file(std::string_view file, Error error);
 }  // namespace tensorferry
 
 /// Returns the error of a failed Result to the caller.
-#define TF_CHECK(result)                                                  \
-  if (auto tf_checked = (result); !tf_checked) {                          \
-    return ::tensorferry::Failure(std::move(tf_checked).error());         \
+#define TF_CHECK(result)                                          \
+  if (auto tf_checked = (result); !tf_checked) {                  \
+    return ::tensorferry::Failure(std::move(tf_checked).error()); \
   }
 
 /// Declares `name` as the value of a Result, or returns its error to the caller.
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared, not evaluated.
-#define TF_TRY(name, result)                                                       \
-  auto name##_result = (result);                                                   \
+#define TF_TRY(name, result)                                                           \
+  auto name##_result = (result);                                                       \
   if (!name##_result) return ::tensorferry::Failure(std::move(name##_result).error()); \
   auto& name = *name##_result
 // NOLINTEND(bugprone-macro-parentheses)

@@ -33,14 +33,16 @@ std::string_view infer_role(std::string_view tensor_name) {
   }
   if (in_tower("audio_tower audio_model audio", "audio_encoder")) return "audio";
   if (contains("ffn_gate_inp")) return "router";
-  if (contains("shared_expert expert. expert_ experts. experts_") || (contains("ffn_") && contains("_exps _shexp"))) {
+  if (contains("shared_expert expert. expert_ experts. experts_") ||
+      (contains("ffn_") && contains("_exps _shexp"))) {
     return "expert";
   }
   if (contains("router moe.gate") || weight_of("mlp.gate")) return "router";
   if (name.ends_with("in_proj_weight") ||
-      weight_of("proj projection q k v wo w1 w2 w3 wi_0 wi_1 fc1 fc2 linear linear1 linear2 linear_1 linear_2 "
-                "attn_output ffn_gate ffn_up ffn_down ffn_gate_up in_proj_a in_proj_b in_proj_z proj_in proj_out "
-                "to_out.0 to_add_out net.0 net.2 selfattention.o context_embedder")) {
+      weight_of(
+          "proj projection q k v wo w1 w2 w3 wi_0 wi_1 fc1 fc2 linear linear1 linear2 linear_1 linear_2 "
+          "attn_output ffn_gate ffn_up ffn_down ffn_gate_up in_proj_a in_proj_b in_proj_z proj_in proj_out "
+          "to_out.0 to_add_out net.0 net.2 selfattention.o context_embedder")) {
     return "matmul";
   }
   if (contains("norm ln_")) return "norm";
@@ -50,6 +52,8 @@ std::string_view infer_role(std::string_view tensor_name) {
   return in_diffusion_model && (name.ends_with(".weight") || name.ends_with("_weight")) ? "matmul" : "other";
 }
 
-bool is_matrix_role(std::string_view role) { return is_one_of(role, "matmul embedding lm_head router expert"); }
+bool is_matrix_role(std::string_view role) {
+  return is_one_of(role, "matmul embedding lm_head router expert");
+}
 
 }  // namespace tensorferry

@@ -99,12 +99,18 @@ TF_INLINE U16 zip_low(U16 a, U16 b) { return __builtin_shufflevector(a, b, 0, 8,
 TF_INLINE U16 zip_high(U16 a, U16 b) { return __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15); }
 
 /// The low or high half, each lane twice as wide.
-TF_INLINE I16 widen_low(I8 v) { return __builtin_convertvector(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7), I16); }
+TF_INLINE I16 widen_low(I8 v) {
+  return __builtin_convertvector(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7), I16);
+}
 TF_INLINE I16 widen_high(I8 v) {
   return __builtin_convertvector(__builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15), I16);
 }
-TF_INLINE I32 widen_low(I16 v) { return __builtin_convertvector(__builtin_shufflevector(v, v, 0, 1, 2, 3), I32); }
-TF_INLINE I32 widen_high(I16 v) { return __builtin_convertvector(__builtin_shufflevector(v, v, 4, 5, 6, 7), I32); }
+TF_INLINE I32 widen_low(I16 v) {
+  return __builtin_convertvector(__builtin_shufflevector(v, v, 0, 1, 2, 3), I32);
+}
+TF_INLINE I32 widen_high(I16 v) {
+  return __builtin_convertvector(__builtin_shufflevector(v, v, 4, 5, 6, 7), I32);
+}
 TF_INLINE F64 widen_low(F32 v) { return __builtin_convertvector(__builtin_shufflevector(v, v, 0, 1), F64); }
 TF_INLINE F64 widen_high(F32 v) { return widen_low(__builtin_shufflevector(v, v, 2, 3, 2, 3)); }
 
@@ -114,7 +120,8 @@ TF_INLINE F32 to_float(I32 v) { return __builtin_convertvector(v, F32); }
 TF_INLINE std::array<F32, 4> to_floats(U8 bytes) {
   const I16 low = widen_low(as<I8>(bytes));
   const I16 high = widen_high(as<I8>(bytes));
-  return {to_float(widen_low(low)), to_float(widen_high(low)), to_float(widen_low(high)), to_float(widen_high(high))};
+  return {to_float(widen_low(low)), to_float(widen_high(low)), to_float(widen_low(high)),
+          to_float(widen_high(high))};
 }
 
 }  // namespace tensorferry::simd

@@ -39,7 +39,8 @@ constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 
 constexpr uint64_t round_up(uint64_t a, uint64_t multiple) { return divide_up(a, multiple) * multiple; }
 constexpr uint64_t round_down(uint64_t a, uint64_t multiple) { return a - a % multiple; }
 
-/// The product of the dimensions. A zero does not excuse the others, so any part of the shape multiplies safely.
+/// The product of the dimensions. A zero does not excuse the others, so any part of the shape multiplies
+/// safely.
 constexpr std::optional<uint64_t> element_count(std::span<const uint64_t> shape) {
   uint64_t product = 1;
   bool empty = false;

@@ -18,13 +18,16 @@ constexpr int kNone = Dtype::kNoGgmlId;
 constexpr SwappedFields kSameBytes{.offset = 0, .width = 1, .count = 0};
 
 constexpr SwappedFields whole(uint8_t width) { return {.offset = 0, .width = width, .count = 1}; }
-constexpr SwappedFields halves_at(uint8_t offset, uint8_t count = 1) { return {.offset = offset, .width = 2, .count = count}; }
+constexpr SwappedFields halves_at(uint8_t offset, uint8_t count = 1) {
+  return {.offset = offset, .width = 2, .count = count};
+}
 
 template <class T>
 constexpr Dtype exact(std::string_view name, int ggml_id, const Kernel& kernel, const char* js_array,
                       const char* wgsl = nullptr) {
   const auto to_double = [](const uint8_t* stored) { return static_cast<double>(load<T>(stored)); };
-  return {name, ggml_id, 1, sizeof(T), Exact, &kernel, wgsl, whole(sizeof(T)), Codebook::None, js_array, to_double};
+  return {name,           ggml_id,  1,        sizeof(T), Exact, &kernel, wgsl, whole(sizeof(T)),
+          Codebook::None, js_array, to_double};
 }
 
 // Ids and block sizes are ggml's (MIT); the big-endian fields are those that gguf-py's converter swaps.
@@ -118,7 +121,9 @@ static_assert(ggml_rows_are_indexed_by_id());
 
 }  // namespace
 
-uint64_t Dtype::covering_bytes(uint64_t elements) const { return divide_up(elements, block_size) * block_bytes; }
+uint64_t Dtype::covering_bytes(uint64_t elements) const {
+  return divide_up(elements, block_size) * block_bytes;
+}
 
 std::optional<uint64_t> Dtype::byte_size(uint64_t elements) const {
   if (block_size == 0 || elements % block_size != 0) return std::nullopt;
@@ -163,12 +168,15 @@ void Dtype::swap_byte_order(std::span<uint8_t> blocks) const {
 
 std::span<const Dtype> all_dtypes() { return kDtypes; }
 
-const Dtype* find_ggml_dtype(uint64_t ggml_id) { return ggml_id < kGgmlTypeCount ? &kDtypes[ggml_id] : nullptr; }
+const Dtype* find_ggml_dtype(uint64_t ggml_id) {
+  return ggml_id < kGgmlTypeCount ? &kDtypes[ggml_id] : nullptr;
+}
 
 const Dtype* find_dtype(std::string_view name) {
   if (equals_ignoring_case(name, "Q4_K_M") || equals_ignoring_case(name, "Q4K")) name = "Q4_K";
-  const auto* found = std::ranges::find_if(kDtypes, [name](const Dtype& dtype) { return equals_ignoring_case(dtype.name, name); });
-  return found == kDtypes.end() ? nullptr : found;
+  const auto found = std::ranges::find_if(
+      kDtypes, [name](const Dtype& dtype) { return equals_ignoring_case(dtype.name, name); });
+  return found == kDtypes.end() ? nullptr : &*found;
 }
 
 }  // namespace tensorferry

@@ -42,10 +42,10 @@ struct Dtype {
   uint32_t block_bytes = 0;
   DtypeKind kind = DtypeKind::Retired;
   const Kernel* kernel = nullptr;
-  const char* wgsl = nullptr;                ///< The snippet in shaders/types, without its extension.
-  std::optional<SwappedFields> big_endian;   ///< Absent where no writer defines a big-endian layout.
+  const char* wgsl = nullptr;               ///< The snippet in shaders/types, without its extension.
+  std::optional<SwappedFields> big_endian;  ///< Absent where no writer defines a big-endian layout.
   Codebook codebook = Codebook::None;
-  const char* js_array = nullptr;            ///< The typed array that holds an Exact type.
+  const char* js_array = nullptr;                 ///< The typed array that holds an Exact type.
   double (*to_double)(const uint8_t*) = nullptr;  ///< Reads one element of an Exact type.
 
   /// Bytes in the whole blocks that cover `elements`. The caller has checked the size.

@@ -1,4 +1,6 @@
 // Floats of 4 to 32 bits, one an element.
+#include <algorithm>
+
 #include "dtype/block_decoding.h"
 
 namespace tensorferry::kernels {
@@ -20,8 +22,10 @@ struct HalfWidener {
     const U16 special = as<U16>(as<I16>(magnitude) > as<I16>(largest_finite)) & bias;
     const U16 upper = (magnitude >> 3) + (excess | bias) + special;
     const U16 lower = halves << 13;
-    store(out, as<U16>(as<F32>(zip_low(lower, upper)) - as<F32>(zip_low(U16{}, excess))) | zip_low(U16{}, sign));
-    store(out + 4, as<U16>(as<F32>(zip_high(lower, upper)) - as<F32>(zip_high(U16{}, excess))) | zip_high(U16{}, sign));
+    store(out,
+          as<U16>(as<F32>(zip_low(lower, upper)) - as<F32>(zip_low(U16{}, excess))) | zip_low(U16{}, sign));
+    store(out + 4, as<U16>(as<F32>(zip_high(lower, upper)) - as<F32>(zip_high(U16{}, excess))) |
+                       zip_high(U16{}, sign));
   }
 
   U16 magnitude_mask = every_word(0x7FFF);
@@ -67,7 +71,7 @@ struct WordTable {
   TF_INLINE explicit WordTable(const std::array<std::array<uint8_t, 16>, 2>& bytes)
       : low(pinned(as<U8>(bytes[0]))), high(pinned(as<U8>(bytes[1]))) {}
 
-  static consteval std::array<std::array<uint8_t, 16>, 2> split(auto entry) {
+  static constexpr std::array<std::array<uint8_t, 16>, 2> split(auto entry) {
     std::array<std::array<uint8_t, 16>, 2> bytes{};
     for (int i = 0; i < 16; ++i) {
       bytes[0][i] = static_cast<uint8_t>(entry(i));
@@ -99,10 +103,13 @@ struct Float8 {
     const U8 top = (bytes ^ magnitude) | nan;
     const auto added = addend(min(magnitude, last_entry));
     emit_bf16(out, ((as<U16>(zip_low(magnitude, U8{})) << kShift) + added[0]) | as<U16>(zip_low(nan, top)));
-    emit_bf16(out + 8, ((as<U16>(zip_high(magnitude, U8{})) << kShift) + added[1]) | as<U16>(zip_high(nan, top)));
+    emit_bf16(out + 8,
+              ((as<U16>(zip_high(magnitude, U8{})) << kShift) + added[1]) | as<U16>(zip_high(nan, top)));
   }
 
-  WordTable addend{WordTable::split([](int i) { return minifloat_as_bf16(i, MantissaBits, Bias) - (i << kShift); })};
+  static constexpr auto kAddends =
+      WordTable::split([](int i) { return minifloat_as_bf16(i, MantissaBits, Bias) - (i << kShift); });
+  WordTable addend{kAddends};
   U8 magnitude_mask = every_byte(0x7F);
   U8 last_entry = every_byte(15);
 };
@@ -129,13 +136,17 @@ struct E2M1 {
     const std::array halves = {table(zip_low(low, high)), table(zip_high(low, high))};
     TF_UNROLL for (size_t i = 0; i < 4; ++i) emit_bf16(out + 8 * i, halves[i / 2][i % 2]);
   }
-  WordTable table{WordTable::split([](int i) { return minifloat_as_bf16(i & 7, 1, 1) | ((i & 8) << 12); })};
+  static constexpr auto kValues =
+      WordTable::split([](int i) { return minifloat_as_bf16(i & 7, 1, 1) | ((i & 8) << 12); });
+  WordTable table{kValues};
   U8 nibble = every_byte(15);
 };
 
 }  // namespace
 
-constexpr Kernel kF32 = {1, [](const uint8_t* stored, size_t count, float* out) { std::memcpy(out, stored, count * sizeof *out); }};
+constexpr Kernel kF32 = {1, [](const uint8_t* stored, size_t count, float* out) {
+                           std::memcpy(out, stored, count * sizeof *out);
+                         }};
 constexpr Kernel kF16 = make_kernel<Half, 32, 64>();
 constexpr Kernel kBF16 = make_kernel<BFloat, 32, 64>();
 constexpr Kernel kF4 = make_kernel<E2M1, 32, 16>();

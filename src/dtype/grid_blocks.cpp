@@ -26,7 +26,8 @@ struct Grids {
     constexpr size_t kRankBits = 16 / sizeof(Entry);
     for (const uint16_t ranks : packed_codebook(codebook)) {
       std::array<int8_t, sizeof(Entry)> entry;
-      for (size_t i = 0; i < entry.size(); ++i) entry[i] = levels[(ranks >> (kRankBits * i)) % (1 << kRankBits)];
+      for (size_t i = 0; i < entry.size(); ++i)
+        entry[i] = levels[(ranks >> (kRankBits * i)) % (1 << kRankBits)];
       *out++ = std::bit_cast<Entry>(entry);
     }
   }
@@ -44,7 +45,9 @@ const Grids& shared_grids() {
 }
 
 struct GridDecoder {
-  TF_INLINE static U8 pair(const uint64_t* table, uint32_t a, uint32_t b) { return as<U8>(U64{table[a], table[b]}); }
+  TF_INLINE static U8 pair(const uint64_t* table, uint32_t a, uint32_t b) {
+    return as<U8>(U64{table[a], table[b]});
+  }
   TF_INLINE static U8 negate_where(U8 mask, U8 levels) { return (levels ^ mask) - mask; }
   /// The factor `2 * scale + 1`, by which every type here turns a few bits into a run's scale.
   TF_INLINE static F32 odd_multiple(float unit, uint32_t scale) {
@@ -75,7 +78,8 @@ struct Iq2Xxs : GridDecoder {
     for_each_half([&](uint32_t run, uint32_t half) {
       const uint8_t* index = block + 2 + 8 * run + 2 * half;
       const auto word = load<uint32_t>(block + 6 + 8 * run);
-      emit(out + 32 * run + 16 * half, with_even_signs(pair(grids->iq2_xxs, index[0], index[1]), word >> (14 * half)),
+      emit(out + 32 * run + 16 * half,
+           with_even_signs(pair(grids->iq2_xxs, index[0], index[1]), word >> (14 * half)),
            odd_multiple(unit, word >> 28));
     });
   }
@@ -88,7 +92,8 @@ struct Iq2Xs : GridDecoder {
     for_each_half([&](uint32_t run, uint32_t half) {
       const auto words = load<uint32_t>(block + 2 + 8 * run + 4 * half);
       const U8 signs = pair(grids->even_signs, (words >> 9) & 127, words >> 25);
-      emit(out + 32 * run + 16 * half, negate_where(signs, pair(grids->iq2_xs, words & 511, (words >> 16) & 511)),
+      emit(out + 32 * run + 16 * half,
+           negate_where(signs, pair(grids->iq2_xs, words & 511, (words >> 16) & 511)),
            odd_multiple(unit, (block[66 + run] >> (4 * half)) & 15));
     });
   }
@@ -102,7 +107,8 @@ struct Iq2S : GridDecoder {
       const uint8_t* low = block + 2 + 4 * run + 2 * half;
       const uint32_t high = block[66 + run] >> (4 * half);
       const U8 levels = pair(grids->iq2_s, low[0] | ((high << 8) & 0x300), low[1] | ((high << 6) & 0x300));
-      emit(out + 32 * run + 16 * half, with_signs(levels, low + 32), odd_multiple(unit, (block[74 + run] >> (4 * half)) & 15));
+      emit(out + 32 * run + 16 * half, with_signs(levels, low + 32),
+           odd_multiple(unit, (block[74 + run] >> (4 * half)) & 15));
     });
   }
 };
@@ -115,7 +121,8 @@ struct Iq3Xxs : GridDecoder {
       const auto entry = [&](uint32_t i) { return grids->iq3_xxs[block[2 + 8 * run + 4 * half + i]]; };
       const auto word = load<uint32_t>(block + 66 + 4 * run);
       const auto levels = as<U8>(U32{entry(0), entry(1), entry(2), entry(3)});
-      emit(out + 32 * run + 16 * half, with_even_signs(levels, word >> (14 * half)), odd_multiple(unit, word >> 28));
+      emit(out + 32 * run + 16 * half, with_even_signs(levels, word >> (14 * half)),
+           odd_multiple(unit, word >> 28));
     });
   }
 };
@@ -145,7 +152,8 @@ struct Iq1S : GridDecoder {
       const uint8_t* low = block + 2 + 4 * run + 2 * half;
       const uint32_t word = load<uint16_t>(block + 34 + 2 * run);
       const uint32_t high = word >> (6 * half);
-      const U8 levels = pair(grids->iq1 + ((word >> 4) & 2048), low[0] | ((high << 8) & 0x700), low[1] | ((high << 5) & 0x700));
+      const U8 levels = pair(grids->iq1 + ((word >> 4) & 2048), low[0] | ((high << 8) & 0x700),
+                             low[1] | ((high << 5) & 0x700));
       emit(out + 32 * run + 16 * half, levels, odd_multiple(unit, (word >> 12) & 7));
     });
   }
@@ -156,14 +164,15 @@ struct Iq1S : GridDecoder {
 struct Iq1M : GridDecoder {
   TF_INLINE void operator()(const uint8_t* __restrict block, float* __restrict out) const {
     const auto words = load<uint64_t>(block + 48);
-    const auto d = static_cast<uint32_t>(((words >> 12) & 0xF) | ((words >> 24) & 0xF0) | ((words >> 36) & 0xF00) |
-                                         ((words >> 48) & 0xF000));
+    const auto d = static_cast<uint32_t>(((words >> 12) & 0xF) | ((words >> 24) & 0xF0) |
+                                         ((words >> 36) & 0xF00) | ((words >> 48) & 0xF000));
     const float unit = half_to_float(d) / 8;
     for_each_half([&](uint32_t run, uint32_t half) {
       const uint8_t* low = block + 4 * run + 2 * half;
       const uint32_t high = block[32 + 2 * run + half];
       const auto scales = static_cast<uint32_t>(words >> (16 * (run / 2) + 6 * (run % 2)));
-      emit(out + 32 * run + 16 * half, pair(grids->iq1, low[0] | ((high << 8) & 0xF00), low[1] | ((high << 4) & 0xF00)),
+      emit(out + 32 * run + 16 * half,
+           pair(grids->iq1, low[0] | ((high << 8) & 0xF00), low[1] | ((high << 4) & 0xF00)),
            odd_multiple(unit, (scales >> (3 * half)) & 7));
     });
   }

@@ -1,4 +1,5 @@
 // Integers of 2 to 64 bits, and F64, as floats.
+#include <algorithm>
 #include <utility>
 
 #include "dtype/block_decoding.h"
@@ -23,7 +24,9 @@ struct Elements {
 /// multiplies the code up to its top, and shifts it back down. AWQ stores each eight as 0 2 4 6 1 3 5 7.
 template <int Bits, class Lanes, bool AwqOrder = false>
 struct BitStream {
-  static constexpr int first_bit(size_t lane) { return static_cast<int>(AwqOrder ? lane / 2 + lane % 2 * 4 : lane) * Bits; }
+  static constexpr int first_bit(size_t lane) {
+    return static_cast<int>(AwqOrder ? lane / 2 + lane % 2 * 4 : lane) * Bits;
+  }
 
   template <size_t... Byte>
   TF_INLINE static U8 byte_sources(std::index_sequence<Byte...> /*unused*/) {

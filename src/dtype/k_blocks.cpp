@@ -61,12 +61,16 @@ struct Q4OrQ5K {
     const auto scale_word = load<uint32_t>(block + 4);
     const auto minimum_word = load<uint32_t>(block + 8);
     const auto nibbles = load<uint32_t>(block + 12);
-    const auto later_runs = [](uint32_t low, uint32_t high) { return (low & 0x0F0F0F0F) | ((high >> 2) & 0x30303030); };
-    const auto six_bits = to_floats(as<U8>(U32{scale_word & 0x3F3F3F3F, later_runs(nibbles, scale_word),
-                                               minimum_word & 0x3F3F3F3F, later_runs(nibbles >> 4, minimum_word)}));
+    const auto later_runs = [](uint32_t low, uint32_t high) {
+      return (low & 0x0F0F0F0F) | ((high >> 2) & 0x30303030);
+    };
+    const auto six_bits =
+        to_floats(as<U8>(U32{scale_word & 0x3F3F3F3F, later_runs(nibbles, scale_word),
+                             minimum_word & 0x3F3F3F3F, later_runs(nibbles >> 4, minimum_word)}));
     const std::array factors = {splat(load_half(block)), splat(-load_half(block + 2))};
     std::array<float, 16> scales_then_minimums;
-    TF_UNROLL for (size_t i = 0; i < 4; ++i) store(&scales_then_minimums[4 * i], six_bits[i] * factors[i / 2]);
+    TF_UNROLL for (size_t i = 0; i < 4; ++i)
+        store(&scales_then_minimums[4 * i], six_bits[i] * factors[i / 2]);
 
     const uint8_t* packed = block + (FiveBit ? 48 : 16);
     for (int pair = 0; pair < 4; ++pair) {
@@ -75,7 +79,8 @@ struct Q4OrQ5K {
         const int byte = 16 * (i % 2);
         U8 codes = field(load<U8>(packed + 32 * pair + byte), 4 * (i / 2), nibble);
         if constexpr (FiveBit) codes |= shift_up(field(load<U8>(block + 16 + byte), run, one), 4);
-        emit(out + 32 * run + byte, codes, splat(scales_then_minimums[run]), splat(scales_then_minimums[8 + run]));
+        emit(out + 32 * run + byte, codes, splat(scales_then_minimums[run]),
+             splat(scales_then_minimums[8 + run]));
       }
     }
   }
@@ -88,7 +93,8 @@ struct Q6K {
   TF_INLINE void operator()(const uint8_t* block, float* out) const {
     const RunScales scales(load<U8>(block + 192), load_half(block + 208));
     for_each_two_bit_run([&](size_t run, size_t byte, int n) {
-      const U8 low = field(load<U8>(block + 64 * (byte / 32) + 32 * (n % 2) + byte % 32), 4 * (n / 2), nibble);
+      const U8 low =
+          field(load<U8>(block + 64 * (byte / 32) + 32 * (n % 2) + byte % 32), 4 * (n / 2), nibble);
       const U8 high = shift_up(field(load<U8>(block + 128 + byte), 2 * n, three), 4);
       emit(out + 16 * run, (low | high) - thirty_two, scales[run]);
     });

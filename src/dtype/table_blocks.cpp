@@ -23,7 +23,9 @@ TF_INLINE NibbleLevels e2m1_levels() {
 
 /// f16 d | 16 bytes
 struct Iq4Nl {
-  TF_INLINE void operator()(const uint8_t* block, float* out) const { decode(block + 2, load_half(block), out); }
+  TF_INLINE void operator()(const uint8_t* block, float* out) const {
+    decode(block + 2, load_half(block), out);
+  }
   NibbleLevels decode = iq4_levels();
 };
 
@@ -69,7 +71,8 @@ struct Nvfp4 {
       const auto low = as<U64>(lookup(table.levels, packed & table.nibble));
       const auto high = as<U64>(lookup(table.levels, field(packed, 4, table.nibble)));
       emit(out + 16 * run, as<U8>(__builtin_shufflevector(low, high, 0, 2)), splat(scales[block[run]]));
-      emit(out + 16 * run + 16, as<U8>(__builtin_shufflevector(low, high, 1, 3)), splat(scales[block[run + 1]]));
+      emit(out + 16 * run + 16, as<U8>(__builtin_shufflevector(low, high, 1, 3)),
+           splat(scales[block[run + 1]]));
     }
   }
   NibbleLevels table = e2m1_levels();

@@ -11,7 +11,9 @@
 #include <string>
 #include <vector>
 
-inline std::string fixture_path(const std::string& name) { return TENSORFERRY_TESTS_FOLDER "/fixtures/data/" + name; }
+inline std::string fixture_path(const std::string& name) {
+  return TENSORFERRY_TESTS_FOLDER "/fixtures/data/" + name;
+}
 
 template <class T = uint8_t>
 std::vector<T> read_fixture(const std::string& name) {

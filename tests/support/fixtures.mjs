@@ -16,5 +16,10 @@ export function modelFixture(name) {
   for (const tensor of Object.values(tensors)) {
     tensor.values = values.subarray(tensor.offset, tensor.offset + tensor.shape.reduce((a, b) => a * b, 1));
   }
-  return { folder: fixturePath(`models/${name}`), open, path: fixturePath(`models/${name}/${open}`), tensors };
+  return {
+    folder: fixturePath(`models/${name}`),
+    open,
+    path: fixturePath(`models/${name}/${open}`),
+    tensors,
+  };
 }
