@@ -12,6 +12,9 @@ set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 target_link_options(tensorferry_module PRIVATE
   $<IF:$<BOOL:${TENSORFERRY_QUICK_LINK}>,-O1,-O3>
   --no-entry
+  -flto
+  # Selects the Embind library that was built, as we are, without type names.
+  -fno-rtti
   --js-library=${PROJECT_SOURCE_DIR}/wasm/host.js
   -sUSE_WEBGPU
   -sMODULARIZE
