@@ -1,0 +1,4 @@
+#include elements
+fn tf_values(codes: vec4u) -> vec4f {
+  return vec4f(codes);
+}
