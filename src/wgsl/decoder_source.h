@@ -19,6 +19,7 @@ std::string decoder_source(const Dtype& dtype);
 
 /// decoder_source() with nothing left to add: it reads the `array<u32>` called `buffer`, holds its codebook
 /// as a constant, and starts each name with `prefix` in place of "tf".
-Result<std::string> standalone_decoder_source(const Dtype& dtype, std::string_view buffer, std::string_view prefix);
+Result<std::string> standalone_decoder_source(const Dtype& dtype, std::string_view buffer,
+                                              std::string_view prefix);
 
 }  // namespace tensorferry
