@@ -77,26 +77,30 @@ def write_quantized_gguf(path):
 def gguf_tensors(path):
     for tensor in gguf.GGUFReader(path).tensors:
         dtype = tensor.tensor_type.name
-        yield tensor.name, dtype, ggml.dequantize(dtype, tensor.data)
+        yield tensor.name, dtype, tensor.data, ggml.dequantize(dtype, tensor.data)
 
 
 def safetensors_tensors(path):
     with safe_open(path, "numpy") as file:
         for name in file.offset_keys():
-            values = file.get_tensor(name)
-            is_integer = np.issubdtype(values.dtype, np.integer)
-            yield name, file.get_slice(name).get_dtype(), values if is_integer else values.astype("<f4")
+            stored = file.get_tensor(name)
+            values = stored if np.issubdtype(stored.dtype, np.integer) else stored.astype("<f4")
+            yield name, file.get_slice(name).get_dtype(), stored, values
+
+
+def sha256(array):
+    return hashlib.sha256(array.tobytes()).hexdigest()
 
 
 def digests(tensors):
     return {
-        name: {"shape": values.shape, "dtype": dtype, "sha256": hashlib.sha256(values).hexdigest()}
-        for name, dtype, values in tensors
+        name: {"shape": values.shape, "dtype": dtype, "sha256": sha256(values), "rawSha256": sha256(stored)}
+        for name, dtype, stored, values in tensors
     }
 
 
 def feed_forward(tensors):
-    layer = {name: values.astype(np.float64) for name, _, values in tensors if name in FEED_FORWARD.values()}
+    layer = {name: values.astype(np.float64) for name, *_, values in tensors if name in FEED_FORWARD.values()}
     up, up_bias, down, down_bias = (layer[name] for name in FEED_FORWARD.values())
     activations = np.random.default_rng(0).standard_normal(up.shape[1], np.float32) / 4
     hidden = up @ activations + up_bias
