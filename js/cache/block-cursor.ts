@@ -1,139 +1,174 @@
 import { reserve } from '../source/body.js';
 import type { ByteSource, Cursor, Slab } from '../source/source.js';
-import type { Blocks } from './blocks.js';
-import { BLOCK_BYTES, CHECKSUM_BYTES } from './store.js';
+import { type Blocks, partOf } from './blocks.js';
+import { BLOCK_BYTES } from './store.js';
 
-/** Loads stop this close to the end of a file when only padding is left. */
-export const TAIL_BYTES = 1 << 16;
+/** Padding of up to this length may never be asked for, and is fetched anyway so that the file is complete. */
+export const PADDING_BYTES = 1 << 16;
+const MAX_SPARES = 4;
 
-/** Held weakly: the next cursor reuses them, and an idle page gets the memory back. */
-const spareSlabs: WeakRef<Slab>[] = [];
-
-function takeSlab(): Slab {
-  for (let spare = spareSlabs.pop(); spare; spare = spareSlabs.pop()) {
-    const slab = spare.deref();
-    if (slab) return slab;
-  }
-  return { buffer: new ArrayBuffer(0) };
-}
-
-interface Block {
+/** Memory for one block, and what it holds. */
+interface Held extends Slab {
+  owner?: Blocks | undefined;
   index: number;
-  slab: Slab;
-  /** Undefined when it turned out not to be stored. */
-  bytes: Promise<Uint8Array | undefined>;
+  length: number;
 }
 
-/** A pass that works in whole blocks: it reads those that are stored, and fetches and stores the others. */
+/** Left by closed cursors, often with the block that the next one starts in. An idle page gets them back. */
+let spares: WeakRef<Held>[] = [];
+
+function takeSpare(owner: Blocks, index: number): Held {
+  const alive = spares.map((spare) => spare.deref()).filter((held) => !!held);
+  const taken = alive.find((held) => held.owner === owner && held.index === index) ?? alive[0];
+  spares = alive.filter((held) => held !== taken).map((held) => new WeakRef(held));
+  return taken ?? { buffer: new ArrayBuffer(0), index, length: 0 };
+}
+
+/** What a cursor works on. */
+export interface CachedFile {
+  blocks: Blocks;
+  remote: ByteSource;
+  /** Whether the pass reads the header, so that the stored start of a block may be enough. */
+  forHeader: boolean;
+  /** Whether other cursors are reading the same file. */
+  hasNeighbours(): boolean;
+}
+
+/** A pass that holds one block at a time: it reads those that are stored, and fetches and stores the others. */
 export class BlockCursor implements Cursor {
-  #current: Block | undefined;
-  #prefetched: Block | undefined;
+  #held: Held | undefined;
+  #loading: Promise<unknown> = Promise.resolve();
   #run: { cursor: Cursor; next: number; end: number } | undefined;
 
-  /** `hasNeighbours` says whether other cursors are reading the same file. `signal` must abort by `close`. */
+  /** `signal` must abort when a pending read is given up. */
   constructor(
-    readonly blocks: Blocks,
-    readonly remote: ByteSource,
+    readonly file: CachedFile,
     public position: number,
     readonly end: number,
     readonly signal: AbortSignal,
-    readonly hasNeighbours: () => boolean,
   ) {}
 
   get #size(): number {
-    return this.remote.size ?? Infinity;
+    return this.file.remote.size ?? Infinity;
+  }
+
+  /** The end of the range, with the padding that may be all that follows it in the file. */
+  get #reach(): number {
+    const padded = this.end + PADDING_BYTES;
+    const { size = padded } = this.file.remote;
+    return size <= padded ? size : this.end;
   }
 
   async read(slab: Slab, length: number, atLeast = length): Promise<Uint8Array> {
     const start = this.position;
     const end = Math.max(Math.min(start + length, this.end, this.#size), start);
+    const needed = Math.min(start + Math.max(atLeast, 1), end);
     reserve(slab, end - start);
-    while (this.position < Math.min(start + Math.max(atLeast, 1), end)) {
-      const bytes = await this.load(Math.floor(this.position / BLOCK_BYTES));
-      this.signal.throwIfAborted();
+    while (this.position < Math.min(needed, this.#size)) {
       const offset = this.position % BLOCK_BYTES;
-      const part = bytes.subarray(offset, offset + end - this.position);
-      if (!part.length) break;
-      new Uint8Array(slab.buffer).set(part, this.position - start);
-      this.position += part.length;
+      const blockStart = this.position - offset;
+      const bytes = await this.load(blockStart / BLOCK_BYTES, needed - blockStart);
+      this.signal.throwIfAborted();
+      const piece = bytes.subarray(offset, end - blockStart);
+      if (!piece.length) break;
+      new Uint8Array(slab.buffer).set(piece, this.position - start);
+      this.position += piece.length;
     }
-    // A last block of nothing but padding is never asked for, and the file would stay incomplete.
     const next = Math.ceil(this.position / BLOCK_BYTES);
-    const onlyTailLeft = this.position === this.end && this.#size - this.end < TAIL_BYTES;
-    if (onlyTailLeft && next * BLOCK_BYTES < this.#size && !this.blocks.has(next)) await this.load(next);
-    return this.position > start ? new Uint8Array(slab.buffer, 0, this.position - start) : new Uint8Array();
+    const paddingLeft = this.position === this.end && next * BLOCK_BYTES < this.#reach;
+    if (paddingLeft && !this.file.forHeader && !this.file.blocks.has(next))
+      await this.load(next).catch(() => {});
+    return new Uint8Array(slab.buffer, 0, this.position - start);
   }
 
-  /** The bytes of a block, valid until another is loaded. Indexes must not decrease. */
-  async load(index: number): Promise<Uint8Array> {
-    if (this.#current?.index !== index) {
-      this.#release(this.#current);
-      this.#current = this.#prefetched ?? this.#fromStore(index);
-      const wanted = (index + 1) * BLOCK_BYTES < this.end && this.blocks.has(index + 1);
-      this.#prefetched = wanted ? this.#fromStore(index + 1) : undefined;
-    }
-    const block = this.#current;
-    block.bytes = block.bytes.then((bytes) => bytes ?? this.#download(block));
-    return block.bytes as Promise<Uint8Array>;
+  /** A block, or at least its first `needed` bytes, valid until the next call. */
+  load(index: number, needed = BLOCK_BYTES): Promise<Uint8Array> {
+    const loading = this.#load(index, needed);
+    this.#loading = loading.catch(() => {});
+    return loading;
   }
 
   close(): void {
+    const held = this.#held;
     this.#run?.cursor.close();
-    this.#release(this.#current);
-    this.#release(this.#prefetched);
-    this.#run = this.#current = this.#prefetched = undefined;
+    this.#run = this.#held = undefined;
+    if (!held) return;
+    this.#loading.then(() => {
+      spares = [...spares, new WeakRef(held)].slice(-MAX_SPARES);
+    });
   }
 
-  #fromStore(index: number): Block {
-    const slab = takeSlab();
-    return {
+  async #load(index: number, needed: number): Promise<Uint8Array> {
+    const { blocks, forHeader } = this.file;
+    this.signal.throwIfAborted();
+    this.#held ??= takeSpare(blocks, index);
+    const held = this.#held;
+    if (held.owner !== blocks || held.index !== index) {
+      held.owner = undefined;
+      if (forHeader && !blocks.has(index)) {
+        const length = await blocks.read(partOf(index), held);
+        if (length >= needed) return new Uint8Array(held.buffer, 0, length);
+      }
+      Object.assign(held, { length: await this.#fill(index, held), owner: blocks, index });
+    }
+    return held.length ? new Uint8Array(held.buffer, 0, held.length) : new Uint8Array();
+  }
+
+  async #fill(index: number, slab: Slab): Promise<number> {
+    const { blocks } = this.file;
+    while (blocks.has(index) || blocks.arriving.has(index)) {
+      await blocks.arriving.get(index);
+      const length = await blocks.read(index, slab);
+      if (length) return length;
+    }
+    this.signal.throwIfAborted();
+    const download = this.#download(index, slab).finally(() => blocks.arriving.delete(index));
+    blocks.arriving.set(
       index,
-      slab,
-      bytes: this.blocks.has(index) ? this.blocks.read(index, slab) : Promise.resolve(undefined),
-    };
+      download.catch(() => {}),
+    );
+    return download;
   }
 
-  async #download({ index, slab }: Block): Promise<Uint8Array> {
+  async #download(index: number, slab: Slab): Promise<number> {
+    const { blocks, remote } = this.file;
+    const start = index * BLOCK_BYTES;
     if (this.#run?.next !== index || index >= this.#run.end) {
       this.#run?.cursor.close();
       const end = this.#runEnd(index);
-      this.#run = {
-        cursor: this.remote.open(index * BLOCK_BYTES, end * BLOCK_BYTES, this.signal),
-        next: index,
-        end,
-      };
+      this.#run = { cursor: remote.open(start, end * BLOCK_BYTES, this.signal), next: index, end };
     }
     this.#run.next++;
-    const capacity = Math.min(BLOCK_BYTES, this.#size) + CHECKSUM_BYTES;
-    reserve(slab, capacity);
-    const bytes = await this.#run.cursor.read(slab, BLOCK_BYTES);
-    if (bytes.buffer !== slab.buffer || slab.buffer.byteLength < capacity) {
-      reserve(slab, capacity);
-      new Uint8Array(slab.buffer).set(bytes);
-    }
-    const block = new Uint8Array(slab.buffer, 0, bytes.length);
-    this.blocks.learnSize(this.remote.size);
+    const length = await readBlock(blocks, this.#run.cursor, slab);
+    await blocks.learnSize(remote.size);
     // A short block is stored only as the end of the file.
-    if (block.length === BLOCK_BYTES || index * BLOCK_BYTES + block.length === this.#size) {
-      await this.blocks.write(index, block);
+    if (length === BLOCK_BYTES || (length && start + length === remote.size)) {
+      await blocks.write(index, slab, length);
     }
-    return block;
+    return length;
   }
 
   /** Where the run of missing blocks that starts at `first` ends. */
   #runEnd(first: number): number {
-    const toTail = this.#size - this.end < TAIL_BYTES;
+    const { blocks } = this.file;
     // A neighbour that starts inside this range's last block will have stored it by the time it is needed.
-    const round = !toTail && this.hasNeighbours() ? Math.floor : Math.ceil;
-    return this.blocks.firstStored(first + 1, round((toTail ? this.#size : this.end) / BLOCK_BYTES));
+    const shared =
+      this.file.hasNeighbours() && this.#reach !== this.#size && (first + 1) * BLOCK_BYTES < this.end;
+    const last = shared ? Math.floor(this.end / BLOCK_BYTES) : Math.ceil(this.#reach / BLOCK_BYTES);
+    const taken = [...blocks.indexes, ...blocks.arriving.keys()].filter((index) => index > first);
+    return Math.max(first + 1, Math.min(last, ...taken));
   }
+}
 
-  #release(block: Block | undefined): void {
-    block?.bytes
-      .then(() => this.blocks.written(block.index))
-      .then(
-        () => spareSlabs.push(new WeakRef(block.slab)),
-        () => {},
-      );
+/** Reads up to a block into `slab`, leaving room for the checksum, and gives the length. */
+export async function readBlock(blocks: Blocks, cursor: Cursor, slab: Slab): Promise<number> {
+  blocks.reserve(slab);
+  const { byteLength } = slab.buffer;
+  const bytes = await cursor.read(slab, BLOCK_BYTES);
+  // The source may have answered from its own memory, or have replaced the slab after a failed read.
+  if (bytes.buffer !== slab.buffer || slab.buffer.byteLength < byteLength) {
+    reserve(slab, byteLength);
+    new Uint8Array(slab.buffer).set(bytes);
   }
+  return bytes.length;
 }

@@ -1,27 +1,29 @@
 import { createXXHash3, type IHasher } from 'hash-wasm';
-import { Body } from '../source/body.js';
+import { reserve } from '../source/body.js';
 import type { Slab } from '../source/source.js';
+import { readInto, remove, writeFrom } from './disk.js';
 import {
   BLOCK_BYTES,
-  blockHandles,
+  BLOCK_NAME,
   CHECKSUM_BYTES,
-  readFile,
-  remove,
+  children,
   type StoredVersion,
-  writeFile,
   writeRecord,
 } from './store.js';
 
-/** Each write in progress holds a block in memory, so the limit is shared by all files. */
-const MAX_WRITES = 4;
-const allWrites = new Set<Promise<void>>();
+/** A block's index, or the name of the file that holds only its start, as far as the header was read. */
+export type BlockName = number | `${number}.part`;
+
+export const partOf = (index: number): BlockName => `${index}.part`;
+
 let sharedHasher: Promise<IHasher> | undefined;
 
 /** The stored blocks of one version of one file. Storage faults never throw: a block is just not there. */
 export class Blocks {
-  /** For each block that is stored or being stored, when it will be. */
-  #stored = new Map<number, Promise<void> | undefined>();
-  #recordWritten: Promise<void> | undefined;
+  /** For each block that a cursor is downloading, when it will have been stored or given up. */
+  readonly arriving = new Map<number, Promise<unknown>>();
+  #discarded = false;
+  #names = new Set<string>();
   #writable = true;
 
   private constructor(
@@ -33,90 +35,80 @@ export class Blocks {
   static async open(version: StoredVersion, onFailure: (error: unknown) => void): Promise<Blocks> {
     sharedHasher ??= createXXHash3();
     const blocks = new Blocks(version, await sharedHasher, onFailure);
-    for (const { name } of await blockHandles(version.folder)) blocks.#stored.set(Number(name), undefined);
+    for (const { name } of await children(version.folder)) blocks.#names.add(name);
     return blocks;
   }
 
+  /** The stored blocks, in rising order. */
+  get indexes(): number[] {
+    const names = [...this.#names].filter((name) => BLOCK_NAME.test(name));
+    return names.map(Number).sort((a, b) => a - b);
+  }
+
   get complete(): boolean {
-    return this.#stored.size * BLOCK_BYTES >= (this.version.record.size ?? Infinity);
+    return this.indexes.length * BLOCK_BYTES >= (this.version.record.size ?? Infinity);
   }
 
-  has(index: number): boolean {
-    return this.#stored.has(index);
+  has(name: BlockName): boolean {
+    return this.#names.has(`${name}`);
   }
 
-  /** The first stored block from `start` on, or `end` if none comes before it. At least `start`. */
-  firstStored(start: number, end: number): number {
-    for (const index of this.#stored.keys()) if (index >= start && index < end) end = index;
-    return Math.max(start, end);
+  /** Makes room in `slab` for any block and its checksum. */
+  reserve(slab: Slab): void {
+    reserve(slab, Math.min(BLOCK_BYTES, this.version.record.size ?? Infinity) + CHECKSUM_BYTES);
   }
 
-  /** The block's bytes in `slab`, if they are stored and match their checksum. */
-  async read(index: number, slab: Slab): Promise<Uint8Array | undefined> {
-    await this.#stored.get(index);
-    try {
-      const file = await readFile(this.version.folder, `${index}`);
-      const length = file.size - CHECKSUM_BYTES;
-      if (length > 0 && length <= BLOCK_BYTES) {
-        const body = new Body(file.stream(), 0);
-        body.direct = true;
-        await body.fill(slab, 0, file.size, file.size).finally(body.close);
-        const bytes = new Uint8Array(slab.buffer, 0, length);
-        const checksum = new Uint8Array(slab.buffer, length, CHECKSUM_BYTES);
-        if (this.#checksum(index, bytes).every((byte, i) => byte === checksum[i])) return bytes;
-      }
-    } catch {}
-    this.#stored.delete(index);
-    return undefined;
+  /** Reads a block to the front of `slab`. Gives its length, or 0 unless it is there and matches its checksum. */
+  async read(name: BlockName, slab: Slab): Promise<number> {
+    if (!this.has(name)) return 0;
+    this.reserve(slab);
+    const size = await readInto(this.version.folder, `${name}`, slab).catch(() => 0);
+    const length = size - CHECKSUM_BYTES;
+    if (length > 0 && size <= slab.buffer.byteLength) {
+      const stored = new Uint8Array(slab.buffer, length, CHECKSUM_BYTES);
+      if (this.#checksum(name, slab, length).every((byte, i) => byte === stored[i])) return length;
+    }
+    this.#names.delete(`${name}`);
+    return 0;
   }
 
-  /**
-   * Waits for its turn and starts to store `bytes`, which begin a buffer with room for the checksum. That
-   * buffer is in use until `written(index)`.
-   */
-  async write(index: number, bytes: Uint8Array): Promise<void> {
-    while (allWrites.size >= MAX_WRITES) await Promise.race(allWrites);
-    if (!this.#writable || !bytes.length || this.has(index)) return;
-    const file = new Uint8Array(bytes.buffer, 0, bytes.length + CHECKSUM_BYTES);
-    file.set(this.#checksum(index, bytes), bytes.length);
-    const write = writeFile(this.version.folder, `${index}`, file)
-      .catch((error) => {
-        this.#stored.delete(index);
-        this.#fail(error);
-      })
-      .finally(() => allWrites.delete(write));
-    allWrites.add(write);
-    this.#stored.set(index, write);
-  }
-
-  written(index: number): Promise<void> | undefined {
-    return this.#stored.get(index);
+  /** Stores the first `length` bytes of `slab`, which has been through `reserve`. */
+  async write(name: BlockName, slab: Slab, length: number): Promise<void> {
+    const { folder } = this.version;
+    await this.#attempt(async () => {
+      new Uint8Array(slab.buffer).set(this.#checksum(name, slab, length), length);
+      await writeFrom(folder, `${name}`, slab, length + CHECKSUM_BYTES).catch(async (error) => {
+        await remove(folder, `${name}`);
+        throw error;
+      });
+      this.#names.add(`${name}`);
+      if (this.#names.delete(`${name}.part`)) await remove(folder, `${name}.part`);
+    });
   }
 
   /** Records a size that the server did not tell at first. */
-  learnSize(size: number | undefined): void {
+  async learnSize(size: number | undefined): Promise<void> {
     if (size === undefined || this.version.record.size !== undefined) return;
     this.version.record.size = size;
-    if (this.#writable) this.#recordWritten = writeRecord(this.version).catch((error) => this.#fail(error));
-  }
-
-  async settled(): Promise<void> {
-    await Promise.all([...this.#stored.values(), this.#recordWritten]);
+    await this.#attempt(() => writeRecord(this.version));
   }
 
   async discard(): Promise<void> {
-    this.#writable = false;
-    await this.settled();
-    this.#stored.clear();
+    this.#discarded = true;
     await remove(this.version.parent, this.version.folder.name).catch(this.onFailure);
   }
 
-  #fail(error: unknown): void {
-    this.#writable = false;
-    this.onFailure(error);
+  /** After one failure nothing more is written. */
+  async #attempt(write: () => Promise<void>): Promise<void> {
+    if (!this.#writable || this.#discarded) return;
+    await write().catch((error) => {
+      this.#writable = false;
+      if (!this.#discarded) this.onFailure(error);
+    });
   }
 
-  #checksum(index: number, bytes: Uint8Array): Uint8Array {
-    return this.hasher.init().update(bytes).update(`${index}`).digest('binary');
+  #checksum(name: BlockName, slab: Slab, length: number): Uint8Array {
+    const bytes = new Uint8Array(slab.buffer, 0, length);
+    return this.hasher.init().update(bytes).update(`${name}`).digest('binary');
   }
 }

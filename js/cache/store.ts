@@ -1,21 +1,22 @@
+// The folders and records of the stored format, which docs/caching.md describes. A change needs a new FORMAT.
 import type { Version } from '../source/http.js';
+import { type Folder, fileIn, remove, writeText } from './disk.js';
 import type { CacheEntry } from './index.js';
 
-// The folders of the stored format, which docs/caching.md describes. A change to it needs a new FORMAT.
 const ROOT = 'tensorferry';
 const FORMAT = 'v1';
 const RECORD = 'entry.json';
 export const BLOCK_BYTES = 4 << 20;
 export const CHECKSUM_BYTES = 8;
-
-type Folder = FileSystemDirectoryHandle;
+export const HEAD_BYTES = 1 << 14;
+export const BLOCK_NAME = /^\d+$/;
 
 /** What `entry.json` says about one version of one file. */
 export interface EntryRecord extends Version {
   url: string;
   model: string;
   size?: number | undefined;
-  /** The SHA-256 of the file's first bytes. Absent when the record says that the server has no such file. */
+  /** The SHA-256 of the first `HEAD_BYTES`. Absent when the record says that the server has no such file. */
   head?: string;
 }
 
@@ -31,14 +32,14 @@ export async function sha256(data: string | Uint8Array): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
-async function folderAt(path: string[], create = false): Promise<Folder> {
+export async function folderAt(path: string[], create = false): Promise<Folder> {
   let folder = await navigator.storage.getDirectory();
   for (const name of path) folder = await folder.getDirectoryHandle(name, { create });
   return folder;
 }
 
 /** A folder's content. One that is not there, perhaps because another tab has just deleted it, is empty. */
-async function children(folder: Folder | Promise<Folder>): Promise<FileSystemHandle[]> {
+export async function children(folder: Folder | Promise<Folder>): Promise<FileSystemHandle[]> {
   const handles = [];
   try {
     for await (const handle of (await folder).values()) handles.push(handle);
@@ -46,35 +47,14 @@ async function children(folder: Folder | Promise<Folder>): Promise<FileSystemHan
   return handles;
 }
 
-export async function readFile(folder: Folder, name: string): Promise<File> {
-  return (await folder.getFileHandle(name)).getFile();
-}
-
-/** Replaces a file in one step: until then, readers see the old content, or an empty file. */
-export async function writeFile(folder: Folder, name: string, data: string | Uint8Array): Promise<void> {
-  const writable = await (await folder.getFileHandle(name, { create: true })).createWritable();
-  try {
-    await writable.write(data as BufferSource);
-    await writable.close();
-  } catch (error) {
-    await writable.abort().catch(() => {});
-    await folder.removeEntry(name).catch(() => {});
-    throw error;
-  }
-}
-
 export function writeRecord({ folder, record }: StoredVersion): Promise<void> {
-  return writeFile(folder, RECORD, JSON.stringify(record));
-}
-
-export async function blockHandles(folder: Folder): Promise<FileSystemFileHandle[]> {
-  return (await children(folder)).filter(({ name }) => /^\d+$/.test(name)) as FileSystemFileHandle[];
+  return writeText(folder, RECORD, JSON.stringify(record));
 }
 
 async function versionIn(place: Folder | Promise<Folder>): Promise<StoredVersion | undefined> {
   for (const folder of (await children(place)) as Folder[]) {
     try {
-      const record = JSON.parse(await (await readFile(folder, RECORD)).text());
+      const record = JSON.parse(await (await fileIn(folder, RECORD)).text());
       if (record.url) return { parent: await place, folder, record };
     } catch {}
   }
@@ -90,18 +70,10 @@ export async function createVersion(record: EntryRecord): Promise<StoredVersion>
   const { url, etag, modified, size, head } = record;
   const name = await sha256(JSON.stringify([etag, modified, size, head]));
   const parent = await folderAt([ROOT, FORMAT, await sha256(url)], true);
-  for (const other of await children(parent)) {
-    if (other.name !== name) await remove(parent, other.name).catch(() => {});
-  }
+  for (const other of await children(parent)) if (other.name !== name) await remove(parent, other.name);
   const version = { parent, folder: await parent.getDirectoryHandle(name, { create: true }), record };
   await writeRecord(version);
   return version;
-}
-
-export async function remove(parent: Folder, name: string): Promise<void> {
-  await parent.removeEntry(name, { recursive: true }).catch((error) => {
-    if (error.name !== 'NotFoundError') throw error;
-  });
 }
 
 async function allVersions(): Promise<StoredVersion[]> {
@@ -109,27 +81,35 @@ async function allVersions(): Promise<StoredVersion[]> {
   return (await Promise.all(places.map(versionIn))).filter((version) => !!version);
 }
 
+/** The bytes in blocks of the right length. */
+async function countStored({ folder, record: { size = Infinity } }: StoredVersion): Promise<number> {
+  let total = 0;
+  for (const handle of (await children(folder)) as FileSystemFileHandle[]) {
+    if (!BLOCK_NAME.test(handle.name)) continue;
+    const length = Math.min(BLOCK_BYTES, size - Number(handle.name) * BLOCK_BYTES);
+    const file = await handle.getFile().catch(() => undefined);
+    if (file?.size === length + CHECKSUM_BYTES) total += length;
+  }
+  return total;
+}
+
 export async function listFiles(): Promise<CacheEntry[]> {
   const entries = [];
-  for (const { folder, record } of await allVersions()) {
-    const { url, model, size, head } = record;
-    let storedBytes = 0;
-    for (const handle of await blockHandles(folder)) {
-      const file = await handle.getFile().catch(() => undefined);
-      storedBytes += Math.max((file?.size ?? 0) - CHECKSUM_BYTES, 0);
-    }
+  for (const version of await allVersions()) {
+    const { url, model, size, head } = version.record;
+    const storedBytes = await countStored(version);
     if (head) entries.push({ url, model, size, storedBytes, complete: storedBytes === size });
   }
   return entries.sort((a, b) => (a.url < b.url ? -1 : 1));
 }
 
 export async function deleteFiles(url: string | undefined): Promise<void> {
-  if (!url)
-    return folderAt([]).then(
-      (top) => remove(top, ROOT),
-      () => {},
-    );
+  const folder = await folderAt(url ? [ROOT, FORMAT] : []).catch(() => undefined);
+  if (!folder) return;
+  if (!url) return remove(folder, ROOT);
+  // The opened file goes last, so that an interruption leaves none of the others without it.
   for (const { parent, record } of await allVersions()) {
-    if (record.url === url || record.model === url) await remove(await folderAt([ROOT, FORMAT]), parent.name);
+    if (record.model === url && record.url !== url) await remove(folder, parent.name);
   }
+  await remove(folder, await sha256(url));
 }

@@ -77,7 +77,7 @@ function nothingBeside(segments: string[]): never {
 async function urlOpener(url: URL, options: SourceOptions): Promise<(url: URL) => ByteSource> {
   const settings = httpSettings(options);
   if (options.cache && url.host) {
-    return (await import('../cache/cached.js')).cachingOpener(url, settings, options.onWarning);
+    return (await import('../cache/opener.js')).cachingOpener(url, settings, options.onWarning);
   }
   return (file) => new HttpSource(file, settings);
 }

@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright-core';
 import { startServer } from './server.mjs';
@@ -19,15 +19,17 @@ const QUIET_FLAGS = [
   '--disable-sync',
 ];
 
+/** `CHROMIUM` is a path or, like the default, a command on PATH. */
 function findChromium() {
-  if (process.env.CHROMIUM) return process.env.CHROMIUM;
-  for (const folder of process.env.PATH.split(delimiter)) {
+  const command = process.env.CHROMIUM || 'chromium';
+  const folders = basename(command) === command ? process.env.PATH.split(delimiter) : ['.'];
+  for (const path of folders.map((folder) => resolve(folder, command))) {
     try {
-      accessSync(join(folder, 'chromium'), constants.X_OK);
-      return join(folder, 'chromium');
+      accessSync(path, constants.X_OK);
+      return path;
     } catch {}
   }
-  throw new Error('Chromium was not found. Put `chromium` on PATH or set CHROMIUM to its executable.');
+  throw new Error(`${command} was not found. Put \`chromium\` on PATH or set CHROMIUM to its executable.`);
 }
 
 /**

@@ -1,0 +1,41 @@
+// The way into the cache. It is imported only when a caller asks for `cache: true`.
+import { HttpSource } from '../source/http.js';
+import type { HttpSettings } from '../source/options.js';
+import type { ByteSource } from '../source/source.js';
+import { CachedSource } from './cached.js';
+import { startWorker } from './disk.js';
+import type { CachedModel } from './lookup.js';
+import { folderAt } from './store.js';
+
+/** Opens the files of the model at `url` through the cache, or without it where there is no storage. */
+export async function cachingOpener(
+  url: URL,
+  settings: HttpSettings,
+  onWarning: (message: string) => void = console.warn,
+): Promise<(file: URL) => ByteSource> {
+  let warned = false;
+  const warn = (why: string) => {
+    if (!warned) onWarning(`The model is loaded without being cached: ${why}.`);
+    warned = true;
+  };
+  const canWrite = globalThis.FileSystemFileHandle && 'createWritable' in FileSystemFileHandle.prototype;
+  if (!canWrite || !(await folderAt([]).catch(() => undefined))) {
+    warn('there is no writable origin private file system here');
+    return (file) => new HttpSource(file, settings);
+  }
+  startWorker();
+  const model: CachedModel = {
+    url: url.href,
+    settings,
+    storingHeaders: Promise.resolve(),
+    onFailure(error) {
+      const { name } = error as Error;
+      warn(
+        name === 'QuotaExceededError'
+          ? 'storage is full. Free some with deleteCache()'
+          : `storage failed (${name})`,
+      );
+    },
+  };
+  return (file) => new CachedSource(file, model);
+}
