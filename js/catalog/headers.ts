@@ -1,0 +1,105 @@
+// Fetches the files and bytes that the model reader asks for.
+import { TensorFerryError } from '../errors.js';
+import type { ByteSource, Cursor, Slab } from '../source/source.js';
+import { check, parse, withSlots } from '../wasm.js';
+import type { Job, ModelReader, Progress } from './reader.js';
+
+/** A browser has six connections to an HTTP/1 host and queues the rest; over HTTP/2 all of these run at once. */
+const CONCURRENT_FILES = 16;
+
+export interface OpenedFile {
+  source: ByteSource;
+  /** The file's first bytes, as many as the reader wants kept, and then spare room. */
+  header: Uint8Array;
+  /** Absent unless the header is valid. */
+  dataStart?: number | undefined;
+}
+
+function keep(file: OpenedFile, bytes: Uint8Array, offset: number, count: number): void {
+  if (count <= offset) return;
+  if (count > file.header.length) {
+    const grown = new Uint8Array(Math.max(count, 2 * offset));
+    grown.set(file.header);
+    file.header = grown;
+  }
+  file.header.set(bytes.subarray(0, count - offset), offset);
+}
+
+async function readFile(
+  reader: ModelReader,
+  index: number,
+  file: OpenedFile,
+  slab: Slab,
+  signal: AbortSignal,
+) {
+  const { source } = file;
+  let cursor: Cursor | undefined;
+  let position = 0;
+  let end = 0;
+  let progress = parse<Progress>(reader.progress(index));
+  try {
+    while (progress.read) {
+      const { offset, length, atLeast, windowEnd = Infinity } = progress.read;
+      if (!cursor || offset !== position || offset + atLeast > end) {
+        cursor?.close();
+        end = windowEnd;
+        cursor = source.open(offset, end, signal);
+      }
+      const bytes = await cursor.read(slab, length, atLeast);
+      position = offset + bytes.length;
+      check(withSlots([bytes], () => reader.supply(index, bytes.length, source.size ?? -1, source.seekable)));
+      progress = parse(reader.progress(index));
+      keep(file, bytes, offset, progress.keep);
+    }
+  } finally {
+    cursor?.close();
+  }
+  file.header = file.header.slice(0, progress.keep);
+  file.dataStart = progress.dataStart;
+}
+
+/** Object stores answer 403 for a file that is not there, and for any but the one that a URL was signed for. */
+function meansAbsent(error: unknown): boolean {
+  return error instanceof TensorFerryError && (error.code === 'NOT_FOUND' || error.code === 'HTTP');
+}
+
+/** Runs the reader to its end, and gives the files by their index. Nothing is still running when this settles. */
+export async function readHeaders(
+  reader: ModelReader,
+  open: (job: Job) => Promise<ByteSource>,
+  callerSignal: AbortSignal,
+): Promise<OpenedFile[]> {
+  const files: OpenedFile[] = [];
+  const stop = new AbortController();
+  const { signal } = stop;
+  const abort = () => stop.abort(callerSignal.reason);
+
+  async function work(jobs: IterableIterator<Job>) {
+    const slab = { buffer: new ArrayBuffer(0) };
+    for (const job of jobs) {
+      try {
+        signal.throwIfAborted();
+        const file = files[job.file] ?? { source: await open(job), header: new Uint8Array() };
+        files[job.file] = file;
+        await readFile(reader, job.file, file, slab, signal);
+      } catch (error) {
+        if (!job.optional || !meansAbsent(error)) return stop.abort(error);
+        reader.markAbsent(job.file);
+      }
+    }
+  }
+
+  callerSignal.throwIfAborted();
+  callerSignal.addEventListener('abort', abort);
+  try {
+    for (let jobs = parse<Job[]>(reader.round()); jobs.length; jobs = parse(reader.round())) {
+      const queue = jobs.values();
+      await Promise.all(jobs.slice(0, CONCURRENT_FILES).map(() => work(queue)));
+      signal.throwIfAborted();
+      check(reader.advance());
+    }
+    return files;
+  } finally {
+    callerSignal.removeEventListener('abort', abort);
+  }
+}

@@ -1,0 +1,233 @@
+#include "format/gguf.h"
+
+#include "core/limits.h"
+#include "dtype/dtype.h"
+
+namespace tensorferry::format {
+namespace {
+
+constexpr uint64_t kNameBytes = 65'535;
+
+Result<std::string_view> read_name(GgufCursor& in) {
+  const uint64_t length = in.count();
+  if (length > kNameBytes) return over_limit("bytes in a name", kNameBytes);
+  return in.text(length);
+}
+
+uint64_t* setting_for(std::string_view key, GgufHeader& header) {
+  if (key == "general.alignment") return &header.alignment;
+  if (key == "split.no") return &header.split_number;
+  if (key == "split.count") return &header.split_count;
+  return key == "split.tensors.count" ? &header.split_tensors : nullptr;
+}
+
+bool is_integer(uint32_t type) {
+  return type < GgufValueType::kFloat32 || (type > GgufValueType::kArray && type < GgufValueType::kFloat64);
+}
+
+Status set_type(Tensor& tensor, uint32_t type_id) {
+  if (!element_count(tensor.shape)) return invalid_shape();
+  const Dtype* dtype = find_ggml_dtype(type_id);
+  if (dtype == nullptr) {
+    tensor.dtype = concat({"UNKNOWN_", type_id});
+    tensor.set_problem(
+        {"ggml type ", type_id,
+         " is unknown: it is a fork's, or newer than this library. Use another quantization."});
+    return {};
+  }
+  tensor.dtype = dtype->name;
+  if (dtype->kind == DtypeKind::Retired) {
+    tensor.set_problem(
+        {"ggml has retired type ", type_id, " (", dtype->name, "). Use another quantization."});
+    return {};
+  }
+  if (column_count(tensor.shape) % dtype->block_size != 0) {
+    return damaged({"the rows of shape ", shape_text(tensor.shape), " are not whole ", dtype->name,
+                    " blocks of ", dtype->block_size},
+                   ErrorCode::SizeMismatch);
+  }
+  tensor.size = dtype->byte_size(tensor.elements());
+  if (!tensor.size) return invalid_shape();
+  return {};
+}
+
+/// PrismML's early files use Q2_0's id for blocks of 128 values in 34 bytes. Only the room that a tensor is
+/// given tells them apart, and padding hides the difference in a small one, so one such tensor speaks for the
+/// whole file.
+void mark_foreign_q2_0(const Tensors& tensors, uint64_t alignment, std::optional<uint64_t> file_size) {
+  const auto foreign_size = [](const Tensor& tensor) { return tensor.elements() / 128 * 34; };
+  bool foreign = false;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor& tensor = *tensors[i];
+    if (tensor.dtype != "Q2_0" || column_count(tensor.shape) % 128 != 0) continue;
+    const uint64_t next = i + 1 < tensors.size() ? tensors[i + 1]->offset : file_size.value_or(kMaxSize);
+    const uint64_t foreign_end = tensor.offset + foreign_size(tensor);
+    foreign |= next < tensor.end() && next >= foreign_end && next <= round_up(foreign_end, alignment);
+  }
+  for (const auto& tensor : tensors) {
+    if (!foreign || tensor->dtype != "Q2_0") continue;
+    tensor->size = foreign_size(*tensor);
+    tensor->set_problem(
+        {"this file uses type 42 for PrismML's blocks of 128 values in 34 bytes, not for ggml's Q2_0 "
+         "(64 values in 18 bytes). Use a file made for mainline llama.cpp."});
+  }
+}
+
+}  // namespace
+
+Status GgufParser::feed(Bytes chunk) {
+  const uint64_t skipped =
+      position_ > received_ ? std::min<uint64_t>(position_ - received_, chunk.size()) : 0;
+  received_ += chunk.size();
+  pending_ += as_text(chunk.subspan(skipped));
+  if (received_ < needed_) return {};
+
+  GgufCursor in{.bytes = bytes_of(std::span(pending_)), .encoding = header_.encoding};
+  uint64_t used = 0;
+  for (bool whole = true; whole && !parsed_all();) {
+    Result<bool> outcome = read_record(in);
+    needed_ = position_ + in.position;
+    if (outcome && needed_ > limits::kHeaderBytes)
+      outcome = over_limit("bytes in a header", limits::kHeaderBytes);
+    if (!outcome) {
+      outcome.error().offset = position_ + used;
+      return Failure(std::move(outcome).error());
+    }
+    whole = *outcome;
+    if (whole) used = in.position;
+  }
+  position_ += used;
+  pending_.erase(0, parsed_all() ? std::string::npos : used);
+  if (parsed_all()) pending_.shrink_to_fit();
+  return {};
+}
+
+Result<bool> GgufParser::read_record(GgufCursor& in) {
+  if (!started_) return read_preamble(in);
+  if (!runs_.empty()) return pass_values(in);
+  return keys_left_ > 0 ? read_key(in) : read_tensor(in);
+}
+
+Result<bool> GgufParser::read_preamble(GgufCursor& in) {
+  in.skip(4);
+  uint32_t version = in.u32();
+  if (in.overran()) return false;
+  in.encoding.big_endian = (version & 0xFFFF) == 0;
+  if (in.encoding.big_endian) version = std::byteswap(version);
+  if (version < 1 || version > 3) {
+    return fail(ErrorCode::Malformed,
+                {"GGUF version ", version, " is unknown. Use a file of version 1, 2 or 3."});
+  }
+  if (version == 1) in.encoding.count_width = 4;
+  const uint64_t tensors = in.count();
+  const uint64_t keys = in.count();
+  if (in.overran()) return false;
+  if (tensors > limits::kTensors) return over_limit("tensors", limits::kTensors);
+  if (keys > limits::kMetadataKeys) return over_limit("metadata keys", limits::kMetadataKeys);
+  header_.encoding = in.encoding;
+  tensors_left_ = tensors;
+  keys_left_ = keys;
+  started_ = true;
+  return true;
+}
+
+Result<bool> GgufParser::read_key(GgufCursor& in) {
+  TF_TRY(key, read_name(in));
+  const uint32_t type = in.u32();
+  if (in.overran()) return false;
+  const uint64_t start = in.position;
+  if (uint64_t* setting = setting_for(key, header_)) {
+    if (!is_integer(type)) return damaged({key, " is not an integer"});
+    const uint64_t value = in.integer(kGgufValueTypes[type].width);
+    if (in.overran()) return false;
+    *setting = value;
+    in.position = start;
+  }
+  GgufEntry& entry = header_.metadata.emplace_back();
+  entry.key = key;
+  entry.type = type;
+  entry.value.first = position_ + start;
+  --keys_left_;
+  TF_CHECK(begin_run(type, 1));
+  return true;
+}
+
+Status GgufParser::begin_run(uint32_t type, uint64_t count) {
+  if (type >= std::size(kGgufValueTypes)) {
+    return damaged(
+        {"metadata key ", Quoted{header_.metadata.back().key}, " has the unknown value type ", type});
+  }
+  if (count > limits::kHeaderBytes) return over_limit("elements in an array", limits::kHeaderBytes);
+  if (runs_.size() > limits::kNesting) return over_limit("nested arrays", limits::kNesting);
+  runs_.push_back({.type = type, .count = count});
+  return {};
+}
+
+Result<bool> GgufParser::pass_values(GgufCursor& in) {
+  Run& run = runs_.back();
+  if (run.count == 0) {
+    runs_.pop_back();
+    Range& value = header_.metadata.back().value;
+    value.count = position_ + in.position - value.first;
+  } else if (run.type == GgufValueType::kArray) {
+    const uint32_t type = in.u32();
+    const uint64_t count = in.count();
+    if (in.overran()) return false;
+    --run.count;
+    TF_CHECK(begin_run(type, count));
+  } else if (run.type == GgufValueType::kString) {
+    // Vocabularies are most of a header, so all the strings at hand count as one record.
+    const uint64_t size = in.bytes.size();
+    const uint32_t width = in.encoding.count_width;
+    if (in.position + width > size) {
+      in.skip(width);
+      return false;
+    }
+    for (; run.count > 0 && in.position + width <= size; --run.count) in.skip(in.count());
+  } else {
+    in.skip(run.count, kGgufValueTypes[run.type].width);
+    run.count = 0;
+  }
+  return true;
+}
+
+Result<bool> GgufParser::read_tensor(GgufCursor& in) {
+  TF_TRY(name, read_name(in));
+  const uint32_t rank = in.u32();
+  if (rank > limits::kRank) return in_tensor(name, invalid_shape().error());
+  Shape shape(rank);
+  for (size_t i = rank; i-- > 0;) shape[i] = in.count();
+  const uint32_t type_id = in.u32();
+  const uint64_t offset = in.integer(8);
+  if (in.overran()) return false;
+
+  Tensor& tensor = add_tensor(tensors_, name);
+  tensor.shape = std::move(shape);
+  tensor.offset = offset;
+  tensor.big_endian = in.encoding.big_endian;
+  --tensors_left_;
+  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.error());
+  return true;
+}
+
+uint64_t GgufParser::data_start() const { return round_up(needed_, header_.alignment); }
+
+Result<Tensors> GgufParser::take_tensors(std::optional<uint64_t> file_size) {
+  const uint64_t alignment = header_.alignment;
+  if (alignment == 0 || alignment > UINT32_MAX) return damaged({"general.alignment is ", alignment});
+  for (const auto& tensor : tensors_) {
+    const auto offset = checked_add(data_start(), tensor->offset);
+    if (!offset || !checked_add(*offset, tensor->size.value_or(0)) || tensor->offset % alignment != 0) {
+      const Failure failure =
+          damaged({"its offset ", tensor->offset, " is too large or not a multiple of ", alignment});
+      return in_tensor(tensor->name, failure.error());
+    }
+    tensor->offset = *offset;
+  }
+  sort_by_position(tensors_);
+  mark_foreign_q2_0(tensors_, alignment, file_size);
+  TF_CHECK(check_extents(tensors_, file_size));
+  return std::move(tensors_);
+}
+
+}  // namespace tensorferry::format
