@@ -140,7 +140,8 @@ export class BlockCursor implements Cursor {
     }
     this.#run.next++;
     const length = await readBlock(blocks, this.#run.cursor, slab);
-    await blocks.learnSize(remote.size);
+    // Where the server hides the size, nothing after a whole block also tells it.
+    await blocks.learnSize(remote.size ?? (!length && blocks.has(index - 1) ? start : undefined));
     // A short block is stored only as the end of the file.
     if (length === BLOCK_BYTES || (length && start + length === remote.size)) {
       await blocks.write(index, slab, length);
