@@ -14,7 +14,8 @@ export function modelFixture(name) {
   const { open, tensors } = JSON.parse(readFileSync(fixturePath(`models/${name}/expected.json`), 'utf8'));
   const values = readFixture(`models/${name}/expected.f32`, Float32Array);
   for (const tensor of Object.values(tensors)) {
-    tensor.values = values.subarray(tensor.offset, tensor.offset + tensor.shape.reduce((a, b) => a * b, 1));
+    const first = tensor.offset / values.BYTES_PER_ELEMENT;
+    tensor.values = values.subarray(first, first + tensor.shape.reduce((a, b) => a * b, 1));
   }
   return {
     folder: fixturePath(`models/${name}`),
