@@ -24,6 +24,7 @@ constexpr Convention kConventions[] = {
     {".weight", ".weight_scale_inv", describe_scaled, Config},
     {".weight", ".weight_scale", describe_scaled, Config},
     {".weight", ".scale_weight", describe_scaled, Config},
+    {".weight", ".qscale_weight", describe_scaled, Config},
     {".weight", ".scale", describe_scaled, Config},
     {".weight", ".scales", describe_mlx, Config},
     {".weight", ".weight.scale", describe_ollama, None},
@@ -118,15 +119,17 @@ bool states_a_shape(const Tensor& tensor) {
          is_one_of(tensor.dtype, "I64 I32 U32");
 }
 
-void group_checkpoint(const TensorTable& table, std::span<const Json> metadata, Json settings_root) {
+void group_checkpoint(const TensorTable& table, std::span<const Json> metadata, Json settings_root,
+                      bool lone_shard) {
   const Settings settings(settings_root);
   std::unique_ptr<IndexedObject> file_metadata;
   uint32_t indexed_file = 0;
   for (const auto& codes : table.all()) {
     const auto [convention, module, scales] = match_convention(table, *codes);
     if (convention == nullptr) continue;
-    // A plain `weight` of a small type is what it seems, unless the model is known to be quantized.
-    if (scales == nullptr && convention->codes == ".weight" && !settings.root) continue;
+    // A plain `weight` of a small type is what it seems, unless the model is quantized or only part of it is
+    // here.
+    if (scales == nullptr && convention->codes == ".weight" && !settings.root && !lone_shard) continue;
     const std::string name = concat({module, convention->codes.contains("weight") ? ".weight" : ""});
     if (name != codes->name && table.find(name) != nullptr) continue;
     if (!file_metadata || indexed_file != codes->file)

@@ -21,8 +21,10 @@ Json quantization_settings(Json config);
 bool states_a_shape(const Tensor& tensor);
 
 /// Sets `logical` on each tensor of codes and marks its companions. A weight that cannot be established gets
-/// a problem. `metadata` is each shard's `__metadata__`.
-void group_checkpoint(const TensorTable& table, std::span<const Json> metadata, Json settings);
+/// a problem. `metadata` is each shard's `__metadata__`. `lone_shard` says that scales may be in files that
+/// are not here.
+void group_checkpoint(const TensorTable& table, std::span<const Json> metadata, Json settings,
+                      bool lone_shard);
 
 /// Gives each NVFP4 weight of a GGUF model its sibling `.scale`, which stays listed.
 void attach_gguf_scales(const TensorTable& table);

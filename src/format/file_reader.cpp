@@ -102,6 +102,7 @@ Status FileReader::take_safetensors() {
   const auto length = load<uint64_t>(text_.data());
   if (length > limits::kHeaderBytes) return over_limit("bytes in a header", limits::kHeaderBytes);
   data_start = needed_ = kSafetensorsLengthBytes + length;
+  if (size >= needed_ && received_ < needed_) text_.reserve(needed_ + kChunkBytes);
   if (received_ < needed_) return {};
   text_.resize(needed_);
   TF_CHECK(parse_json(std::move(text_.erase(0, kSafetensorsLengthBytes))));

@@ -248,7 +248,9 @@ Status ModelReader::after_settings() {
       request_file(kSettingsFiles[settings_files_tried_++], FileKind::Json, true);
   }
   if (round_.empty()) {
-    group_checkpoint(table_, shard_metadata(), settings);
+    const auto name = ShardName::parse(entry().name());
+    group_checkpoint(table_, shard_metadata(), settings,
+                     name && name->count > shard_files_.size() && !index_file_);
   } else {
     next_ = &ModelReader::after_settings;
   }

@@ -151,7 +151,8 @@ Status add_zero_points(const Group& group, uint64_t packed_rows) {
   Shape expected = group.scales.shape;
   const bool packed = zeros->dtype == "I32" && packed_rows > 0 && expected.size() == 2;
   if (packed) expected[0] = divide_up(expected[0], packed_rows);
-  if ((!packed && zeros->dtype != "I8") || zeros->shape != expected) return misfit(*zeros);
+  if ((!packed && zeros->dtype != "I8" && zeros->dtype != group.weight.dtype) || zeros->shape != expected)
+    return misfit(*zeros);
   group.weight.add_companion("zeroPoints", *zeros);
   return {};
 }
@@ -259,20 +260,23 @@ Status describe_packed(const Group& group) {
 Status describe_scaled(const Group& group) {
   const std::string_view dtype = group.codes.dtype;
   const bool integers = dtype == "I8";
-  if (is_one_of(dtype, "U8 F4")) return set_fp4(group, ".weight_scale_2", "modelopt");
+  const bool fp4 = is_one_of(dtype, "U8 F4");
+  const bool powers_of_two = is_one_of(group.scales.dtype, "U8 F8_E8M0");
+  // ComfyUI uses the same names and shapes, but stores block scales in tiles.
+  if ((fp4 || powers_of_two) &&
+      (group.find(".comfy_quant") != nullptr || group.metadata["_quantization_metadata"])) {
+    return unsupported({"ComfyUI's layout of block scales is not supported"});
+  }
+  if (fp4) return set_fp4(group, ".weight_scale_2", "modelopt");
   if (!integers && !dtype.starts_with("F8_")) return misfit(group.codes);
   if (const Tensor* second = group.find(".weight_scale_2")) return misfit(*second);
 
-  const bool powers_of_two = is_one_of(group.scales.dtype, "U8 F8_E8M0");
   if (powers_of_two && dtype == kMxfp8.dtype && set_micro_format(group, kMxfp8, "")) return {};
   if (group.scales.dtype != "F8_E8M0" && !is_real(group.scales)) return misfit(group.scales);
   set_scheme(group, dtype, integers ? "int8" : "fp8", "");
   TF_CHECK(set_grid(group, group.settings.blocks));
-  if (integers) {
-    TF_CHECK(add_zero_points(group, 0));
-    return add_group_index(group, ".weight_g_idx", column_count(group.weight.shape));
-  }
-  return {};
+  TF_CHECK(add_zero_points(group, 0));
+  return add_group_index(group, ".weight_g_idx", column_count(group.weight.shape));
 }
 
 Status describe_gptq_or_awq(const Group& group) {
