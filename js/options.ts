@@ -115,6 +115,11 @@ export interface ModelGPUConfig extends PlanConfig, TransferOptions, Pick<GPUCon
   readonly device: GPUDevice;
 }
 
+/** How a model goes to CPU arrays. */
+export interface ModelCPUOptions
+  extends Pick<PlanConfig, 'output' | 'filter' | 'q4kLayout'>,
+    TransferOptions {}
+
 /** Any array that a tensor can be read into. */
 export type TypedArray =
   | Float32Array

@@ -1,9 +1,23 @@
 import type { ErrorCode } from './errors.js';
 import type { CompanionRole, WeightLayout } from './location.js';
-import type { TypedArray } from './options.js';
+import type { Companions, TypedArray } from './options.js';
+
+/** Values in one buffer, whose usage is `STORAGE | COPY_SRC | COPY_DST`. */
+export interface Whole {
+  readonly buffer: GPUBuffer;
+}
+
+/** Values in one or more such buffers, each a run of rows. */
+export interface Split {
+  readonly parts: readonly {
+    readonly buffer: GPUBuffer;
+    readonly rowStart: number;
+    readonly rowCount: number;
+  }[];
+}
 
 /** What every tensor on the GPU says about itself. */
-export interface WeightInfo {
+export interface WeightInfo<Content = Whole> {
   /** What the buffer holds, in lower case: `f32`, `f16`, `q4k`, `q6_k`, `w4a16`, `litert_int4` and so on. */
   readonly dtype: string;
   readonly shape: readonly number[];
@@ -13,32 +27,23 @@ export interface WeightInfo {
   /** The payload, without padding to 4 bytes. */
   readonly byteLength: number;
   /** Each form in which the tensor was delivered, by dtype, this one included. */
-  readonly materializations: Readonly<
-    Record<string, { readonly buffer: GPUBuffer; readonly layout: WeightLayout }>
-  >;
+  readonly materializations: Readonly<Record<string, Content & { readonly layout: WeightLayout }>>;
   /** The scales, zero points and the like of a weight delivered as stored. */
-  readonly companions?: { readonly [Role in CompanionRole]?: WeightBuffer };
+  readonly companions?: { readonly [Role in CompanionRole]?: WeightInfo<Content> & Content };
+  /** How to read a weight delivered as stored, where its type does not say it all. */
   readonly metadata?: {
-    readonly storageEncoding?: string;
-    readonly scaleBuffer?: GPUBuffer;
-    readonly scaleDtype?: string;
-    readonly groupsPerRow?: number;
+    storageEncoding?: string;
+    scaleBuffer?: GPUBuffer;
+    scaleDtype?: string;
+    groupsPerRow?: number;
   };
 }
 
-/** A tensor in one buffer, whose usage is `STORAGE | COPY_SRC | COPY_DST`. */
-export interface WeightBuffer extends WeightInfo {
-  readonly buffer: GPUBuffer;
-}
+/** A tensor in one buffer. */
+export interface WeightBuffer extends WeightInfo<Whole>, Whole {}
 
-/** A tensor loaded with `split`, as one or more runs of rows. */
-export interface SplitWeightBuffer extends WeightInfo {
-  readonly parts: readonly {
-    readonly buffer: GPUBuffer;
-    readonly rowStart: number;
-    readonly rowCount: number;
-  }[];
-}
+/** A tensor loaded with `split`. */
+export interface SplitWeightBuffer extends WeightInfo<Split>, Split {}
 
 /** The form in which a config delivers tensors. */
 export type WeightFor<Config> = 'split' extends keyof Config
@@ -66,7 +71,7 @@ export interface LoadedWeights<Weight = WeightBuffer> extends Disposable {
 /** A tensor's stored bytes. */
 export type RawBytes = Uint8Array & {
   /** The stored bytes that a model's quantized weight needs beside its own. */
-  readonly companions?: import('./options.js').Companions;
+  readonly companions?: Companions;
 };
 
 /** The array that CPU options give, where `auto` gives `Auto`. */

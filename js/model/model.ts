@@ -1,0 +1,159 @@
+import { pulled } from '../async/pulled.js';
+import type { MetadataValue } from '../catalog/catalog.js';
+import { invalidArgument } from '../errors.js';
+import { type GPUResult, gpuDestination, targetFields } from '../gpu/destination.js';
+import { destroyBuffers } from '../gpu/weights.js';
+import { arrayDestination } from '../load/arrays.js';
+import { type Destination, onlyResult } from '../load/run.js';
+import type { ModelTensor } from '../location.js';
+import type {
+  CPUOptions,
+  GPUConfig,
+  ModelCPUOptions,
+  ModelGPUConfig,
+  PlanConfig,
+  Selection,
+  TransferOptions,
+} from '../options.js';
+import type { ArrayFor, GPULoadResult, LoadedWeights, LoadPlan, WeightFor } from '../results.js';
+import { readElements } from './elements.js';
+import { planLoad } from './plan.js';
+import type { TensorReader } from './reader.js';
+
+const readers = new WeakMap<Model, TensorReader>();
+
+/** @internal */
+export function readerOf(model: Model): TensorReader {
+  const reader = readers.get(model);
+  if (reader) return reader;
+  throw invalidArgument('Expected a model from `await openModel(source)`.');
+}
+
+function toGPU(reader: TensorReader, config: Omit<GPUConfig, 'output'>): Destination<GPUResult> {
+  const reference = (name: string, first: number, count: number) =>
+    readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
+  return gpuDestination(reader.withLayout(config), reference);
+}
+
+function stream<Result>(
+  reader: TensorReader,
+  options: ModelCPUOptions,
+  destination: () => Destination<Result>,
+  item: (name: string, result: Result) => unknown,
+) {
+  return pulled(async (offer, stop) => {
+    const stream = (name: string, claim: () => Result) => offer(() => item(name, claim()));
+    await reader.load(
+      { requests: reader.requests(options), destination: destination(), stream },
+      options,
+      stop,
+    );
+  });
+}
+
+/** An open model. Only its headers have been read; each load reads the bytes that it needs. */
+export class Model implements Disposable {
+  readonly format: 'gguf' | 'safetensors' | 'rdrr';
+  /** Large values are built on first `get`. */
+  readonly metadata: ReadonlyMap<string, MetadataValue>;
+  /** By name, in file order. A quantized weight and its companions are one entry. */
+  readonly tensors: ReadonlyMap<string, ModelTensor>;
+  /** The tensors as the files store them, companions included. */
+  readonly storedTensors: ReadonlyMap<string, ModelTensor>;
+  /** The files that hold tensor data, by `shardIndex`. */
+  readonly files: readonly { readonly name: string; readonly size: number | undefined }[];
+
+  /** @internal */
+  constructor(reader: TensorReader) {
+    const { catalog } = reader;
+    this.format = catalog.format;
+    this.metadata = catalog.metadata;
+    this.tensors = catalog.tensors;
+    this.storedTensors = catalog.storedTensors;
+    this.files = catalog.files.map(({ name, size }) => ({ name, size }));
+    readers.set(this, reader);
+  }
+
+  /** The bytes of a GGUF string or of each string in an array, for tokens that are not valid UTF-8. */
+  metadataBytes(key: string): Uint8Array | Uint8Array[] | undefined {
+    return readerOf(this).catalog.metadataBytes(key);
+  }
+
+  /** Says what `loadToGPU` would need and do. Without a `device`, no limits apply. */
+  plan(config: PlanConfig = {}): LoadPlan {
+    const reader = readerOf(this);
+    return planLoad(reader, reader.withLayout(config));
+  }
+
+  /** Loads the chosen tensors in one pass. If it fails, every buffer is freed. */
+  async loadToGPU<const Config extends ModelGPUConfig>(
+    config: Config,
+  ): Promise<LoadedWeights<WeightFor<Config>>> {
+    const reader = readerOf(this);
+    const destination = toGPU(reader, { ...config, target: undefined });
+    const results = await reader.load({ requests: reader.requests(config), destination }, config);
+    const tensors = new Map<string, WeightFor<Config>>();
+    for (const [name, { data }] of results) tensors.set(name, data as WeightFor<Config>);
+    const destroy = () => results.forEach(destroyBuffers);
+    return { tensors, destroy, [Symbol.dispose]: destroy };
+  }
+
+  /** Like `loadToGPU`, but yields each tensor as soon as it is ready. What has been yielded is yours to destroy. */
+  streamToGPU<const Config extends ModelGPUConfig>(
+    config: Config,
+  ): AsyncGenerator<{ readonly name: string } & GPULoadResult<WeightFor<Config>>, void> {
+    const reader = readerOf(this);
+    const destination = () => toGPU(reader, { ...config, target: undefined });
+    return stream(reader, config, destination, (name, result) => ({ name, ...result })) as never;
+  }
+
+  /** Decodes the chosen tensors in one pass, and yields each as soon as it is ready. */
+  streamToCPU<const Options extends ModelCPUOptions = Record<never, never>>(
+    options?: Options,
+  ): AsyncGenerator<{ readonly name: string; readonly data: ArrayFor<Options> }, void> {
+    const reader = readerOf(this);
+    const destination = () => arrayDestination(reader.withLayout({ q4kLayout: options?.q4kLayout }));
+    return stream(reader, options ?? {}, destination, (name, data) => ({ name, data })) as never;
+  }
+
+  /** Loads one tensor, or some of its rows, to the GPU. */
+  async loadTensorToGPU<const Config extends Omit<GPUConfig, 'companions'> & Selection>(
+    name: string,
+    config: Config,
+  ): Promise<GPULoadResult<WeightFor<Config>>> {
+    const destination = toGPU(readerOf(this), config);
+    return this.#loadOne(name, config, destination, targetFields(config)) as never;
+  }
+
+  /** Reads one tensor, or some of its rows, into an array. */
+  async loadTensorToCPU<
+    const Options extends Omit<CPUOptions, 'companions'> & Selection & TransferOptions = Record<never, never>,
+  >(name: string, options?: Options): Promise<ArrayFor<Options>> {
+    return this.#loadOne(
+      name,
+      options ?? {},
+      arrayDestination(readerOf(this).withLayout(options ?? {})),
+    ) as never;
+  }
+
+  async #loadOne<Result>(
+    name: string,
+    options: Selection & TransferOptions & Pick<CPUOptions, 'output'>,
+    destination: Destination<Result>,
+    target?: object,
+  ): Promise<Result> {
+    const reader = readerOf(this);
+    const { output, rows, expert, stored } = options;
+    const requests = [reader.request(reader.find(name, stored), { output, rows, expert, target })];
+    return onlyResult(await reader.load({ requests, destination }, options));
+  }
+
+  /** Ends running loads, and releases requests and handles. What has been loaded stays valid. */
+  close(): void {
+    readerOf(this).close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}

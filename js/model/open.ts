@@ -1,0 +1,37 @@
+import { Operation } from '../async/operation.js';
+import { type Catalog, readCatalog } from '../catalog/catalog.js';
+import { type ModelSource, resolveOrigin, type SourceOptions } from '../source/origin.js';
+import { hashEntry, type VerifyOptions, verifiedFiles } from '../transfer/verification.js';
+import { init } from '../wasm.js';
+import { Model } from './model.js';
+import { TensorReader } from './reader.js';
+
+/** How a model is opened. */
+export interface OpenOptions extends SourceOptions, VerifyOptions {
+  /** Aborts the opening. Each load takes its own signal. */
+  signal?: AbortSignal | undefined;
+  /** The content of `config.json`, for quantized safetensors that cannot reach the file beside them. */
+  config?: object | string | undefined;
+}
+
+/** Reads a model's headers, and nothing more. The format is told from the content. */
+export function openModel(source: ModelSource, options: OpenOptions = {}): Promise<Model> {
+  return Operation.run([options.signal], async (operation) => {
+    const origin = await resolveOrigin(source, options);
+    let catalog: Catalog | undefined;
+    try {
+      await operation.until(init());
+      const hashed = options.sha256 === undefined ? undefined : await hashEntry(origin, options.sha256);
+      catalog = await readCatalog(
+        { ...origin, entry: hashed ?? origin.entry },
+        { config: options.config, signal: operation.signal },
+      );
+      const files = await verifiedFiles(catalog, options.verify, hashed);
+      operation.signal.throwIfAborted();
+      return new Model(new TensorReader(catalog, files));
+    } catch (error) {
+      (catalog ?? origin.entry)?.close();
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,10 @@
+// The entry point under Node: the same API, which can also read paths.
+import { readFile } from 'node:fs/promises';
+import { setPathOpener } from '../source/origin.js';
+import { setWasmReader } from '../wasm.js';
+import { openPath } from './files.js';
+
+setPathOpener(openPath);
+setWasmReader(readFile);
+
+export * from '../index.js';

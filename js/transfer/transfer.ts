@@ -1,0 +1,112 @@
+// Brings each piece of work its bytes, with few requests and in bounded memory.
+import type { Operation } from '../async/operation.js';
+import { breathe, taskIsLong } from '../async/pace.js';
+import { TensorFerryError } from '../errors.js';
+import type { Span } from '../location.js';
+import type { ByteSource } from '../source/source.js';
+import type { HashedSource } from './hashed.js';
+import { Lanes } from './lanes.js';
+import { byPosition, layTracks } from './tracks.js';
+import { Gathering, type Work } from './work.js';
+
+export interface ModelFile {
+  /** The length that the model states for it. */
+  readonly size?: number | undefined;
+  source(): Promise<ByteSource>;
+  /** The source through which a load of that many of the file's bytes checks its hash, if it is to. */
+  hashed?(bytes: number): Promise<HashedSource | undefined>;
+}
+
+interface OpenFile {
+  source: ByteSource;
+  hashed: HashedSource | undefined;
+  statedSize: number | undefined;
+}
+
+/** A round of work holds at most this many bytes of scales and the like, and takes a short task to lay out. */
+const ROUND_SMALL_BYTES = 12 * 2 ** 20;
+const ROUND_FRAGMENTS = 16384;
+/** Up to this size, a round is read in one pass, even if its weights must wait in memory for their scales. */
+const ONE_PASS_BYTES = 8 * 2 ** 20;
+
+/** The last load to have claimed each file that can serve only one at a time. */
+const turns = new WeakMap<ByteSource, Promise<unknown>>();
+
+async function openFiles(files: readonly ModelFile[], works: Work[]): Promise<Map<number, OpenFile>> {
+  const wantedBytes = new Map<number, number>();
+  for (const { wanted } of works) {
+    for (const spans of wanted) {
+      for (const { shardIndex, size } of spans)
+        wantedBytes.set(shardIndex, (wantedBytes.get(shardIndex) ?? 0) + size);
+    }
+  }
+  const open = new Map<number, OpenFile>();
+  for (const [shardIndex, bytes] of wantedBytes) {
+    const file = files[shardIndex] as ModelFile;
+    const hashed = await file.hashed?.(bytes);
+    open.set(shardIndex, { hashed, source: hashed ?? (await file.source()), statedSize: file.size });
+  }
+  return open;
+}
+
+async function readRounds<W extends Work>(
+  open: Map<number, OpenFile>,
+  works: W[],
+  lanes: Lanes<W>,
+): Promise<void> {
+  const canGoBack = [...open.values()].every(({ source }) => source.seekable);
+  const passStart = (shardIndex: number) => {
+    const { source, hashed } = open.get(shardIndex) as OpenFile;
+    return hashed?.position ?? (source.seekable ? undefined : Infinity);
+  };
+  const firstSpan = (work: Work) => work.wanted[0]?.[0] as Span;
+  works.sort((a, b) => byPosition(firstSpan(a), firstSpan(b))).reverse();
+
+  while (works.length) {
+    const round = new Gathering<W>();
+    const isFull = () =>
+      round.smallBytes > ROUND_SMALL_BYTES || round.large.length + round.small.length > ROUND_FRAGMENTS;
+    while (works.length && !(canGoBack && isFull())) {
+      round.add(works.pop() as W);
+      if (taskIsLong()) await breathe();
+    }
+    if (canGoBack && round.largeBytes > ONE_PASS_BYTES)
+      await lanes.read(layTracks(round.small.splice(0), () => undefined));
+    await lanes.read(layTracks(round.large.splice(0).concat(round.small.splice(0)), passStart));
+  }
+}
+
+function checkSize({ source: { name, size }, statedSize }: OpenFile): void {
+  if (size === undefined || statedSize === undefined || size === statedSize) return;
+  const message = `Shard ${JSON.stringify(name)} has ${size} bytes, but the model says ${statedSize}. Download it again.`;
+  throw new TensorFerryError(size < statedSize ? 'TRUNCATED' : 'SIZE_MISMATCH', message, { file: name });
+}
+
+/** Calls `run` with work whose bytes have arrived, and reads on once it resolves. Empties `works`. */
+export async function transfer<W extends Work>(
+  files: readonly ModelFile[],
+  works: W[],
+  operation: Operation,
+  run: (ready: W[]) => Promise<void>,
+): Promise<void> {
+  const open = await operation.until(openFiles(files, works));
+  const lanes = new Lanes((shardIndex) => (open.get(shardIndex) as OpenFile).source, operation, run);
+  const exclusive = [...open.values()].filter(({ source }) => !source.seekable).map(({ source }) => source);
+  const earlier = Promise.allSettled(exclusive.map((source) => turns.get(source)));
+
+  const reading = (async () => {
+    if (exclusive.length) await operation.until(earlier);
+    await readRounds(open, works, lanes);
+    for (const file of open.values()) {
+      checkSize(file);
+      await file.hashed?.verify(operation.signal);
+    }
+  })();
+  for (const source of exclusive)
+    turns.set(
+      source,
+      Promise.allSettled([earlier, reading]).then(() => {}),
+    );
+  await reading;
+  await operation.until(Promise.all([...open.values()].map(({ source }) => source.settled?.())));
+}

@@ -1,0 +1,190 @@
+// The one kernel: decodes a step of any type to f32 or f16. A type's decoder stands in front of it.
+
+// src/gpu/task.h has the same layout, and says what each field means.
+struct Task {
+  count: u32,
+  out_word: u32,
+  flags: u32,
+  job: u32,
+  codes: u32,
+  codebook: u32,
+  row_bytes: u32,
+  skip: u32,
+  first_column: u32,
+  columns: u32,
+  scales: u32,
+  zeros: u32,
+  biases: u32,
+  row_cells: u32,
+  column_groups: u32,
+  block_columns: u32,
+  zero: f32,
+  factor: f32,
+  tail: u32,
+}
+
+const TO_F16 = 1u;
+const THROUGH_F16 = 2u;
+const DOWN_ROWS = 4u;
+const EIGHT_SHARE_A_CELL = 8u;
+const ABSENT = 0xffffffffu;
+
+@group(0) @binding(0) var<uniform> task: Task;
+@group(0) @binding(1) var<storage, read> staged: array<u32>;
+@group(0) @binding(2) var<storage, read_write> out_vectors: array<vec4u>;
+@group(0) @binding(2) var<storage, read_write> out_words: array<u32>;
+@group(0) @binding(3) var<storage, read_write> overflowed_job: atomic<u32>;
+
+fn tf_word(index: u32) -> u32 {
+  return staged[index];
+}
+
+fn tf_codebook_word(index: u32) -> u32 {
+  return staged[task.codebook + index];
+}
+
+fn has(flag: u32) -> bool {
+  return (task.flags & flag) != 0;
+}
+
+// Rounds to nearest even in integers, because GPUs differ in how they pack halves.
+fn narrow(values: vec4f) -> vec4u {
+  let bits = bitcast<vec4u>(values);
+  let magnitude = bits & vec4(0x7fffffff);
+  if any((magnitude >= vec4(0x477ff000)) & (magnitude < vec4(0x7f800000))) {
+    atomicMax(&overflowed_job, task.job + 1);
+  }
+  let is_subnormal = magnitude < vec4(0x38800000);
+  let unrounded = select(magnitude - 0x38000000, (magnitude & vec4(0x7fffff)) | vec4(0x800000), is_subnormal);
+  let shift = select(vec4(13), min(126 - (magnitude >> vec4(23)), vec4(31)), is_subnormal);
+  let rounded = (unrounded + (vec4u(1) << (shift - 1)) - 1 + ((unrounded >> shift) & vec4(1))) >> shift;
+  let half = min(rounded, vec4(0x7c00)) | ((bits >> vec4(16)) & vec4(0x8000));
+  return select(half, vec4(0x7e00), magnitude > vec4(0x7f800000));
+}
+
+fn scaled(codes: vec4f, at: vec2u) -> vec4f {
+  var cell = staged[task.row_cells + at.x];
+  if task.column_groups == ABSENT {
+    cell += at.y / task.block_columns;
+  } else {
+    cell += staged[task.column_groups + at.y];
+  }
+  var zero = task.zero;
+  if task.zeros != ABSENT {
+    zero = bitcast<f32>(staged[task.zeros + cell]);
+  }
+  // Subtracting zero would be harmless, but for a GPU flushing subnormal codes.
+  var values = tf_multiply(select(codes - zero, codes, zero == 0), bitcast<f32>(staged[task.scales + cell]));
+  if task.biases != ABSENT {
+    // `tail` is 0 here. The compiler cannot know that, so it cannot fuse the product with the sum.
+    values = bitcast<vec4f>(bitcast<vec4u>(values) ^ vec4(task.tail)) + bitcast<f32>(staged[task.biases + cell]);
+  }
+  if task.factor != 1 {
+    values = tf_multiply(values, task.factor);
+  }
+  if has(THROUGH_F16) {
+    values = tf_halves(narrow(values));
+  }
+  return values;
+}
+
+// The row, counted from the step's first, and the column of the step's value `index`.
+fn place(index: u32) -> vec2u {
+  if task.columns == 0 {
+    return vec2(0);
+  }
+  return vec2((task.first_column + index) / task.columns, (task.first_column + index) % task.columns);
+}
+
+// The byte address of the blocks that hold a value, and the value's index in them.
+fn address(index: u32, at: vec2u) -> vec2u {
+  return select(vec2(task.codes + at.x * task.row_bytes, at.y), vec2(task.codes, task.skip + index), task.row_bytes == 0);
+}
+
+fn nibble_down_rows(at: vec2u) -> f32 {
+  let row = task.skip + at.x;
+  return f32((staged[(task.codes + (row / 8 * task.columns + at.y) * 4) / 4] >> (row * 4)) & 15);
+}
+
+fn eight_values(index: u32) -> mat2x4f {
+  let at = place(index);
+  var values: mat2x4f;
+  if has(DOWN_ROWS) {
+    for (var i = 0u; i < 8; i++) {
+      values[i / 4][i % 4] = nibble_down_rows(at + vec2(0, i));
+    }
+  } else {
+    let blocks = address(index, at);
+    values = tf_decode8(blocks.x, blocks.y / 8);
+  }
+  if task.scales == ABSENT {
+    return values;
+  }
+  if has(EIGHT_SHARE_A_CELL) {
+    return mat2x4f(scaled(values[0], at), scaled(values[1], at));
+  }
+  for (var i = 0u; i < 8; i++) {
+    values[i / 4][i % 4] = scaled(vec4(values[i / 4][i % 4]), at + vec2(0, i)).x;
+  }
+  return values;
+}
+
+fn one_value(index: u32) -> vec4f {
+  let at = place(index);
+  var value: vec4f;
+  if has(DOWN_ROWS) {
+    value = vec4(nibble_down_rows(at));
+  } else {
+    let blocks = address(index, at);
+    value = vec4(tf_decode(blocks.x, blocks.y));
+  }
+  if task.scales == ABSENT {
+    return value;
+  }
+  return scaled(value, at);
+}
+
+// Eight values an invocation, for a step whose rows, length and output are all aligned to that.
+@compute @workgroup_size(128)
+fn decode_aligned(@builtin(global_invocation_id) id: vec3u) {
+  if id.x * 8 >= task.count {
+    return;
+  }
+  let values = eight_values(id.x * 8);
+  let first = task.out_word / 4;
+  if has(TO_F16) {
+    let low = narrow(values[0]);
+    let high = narrow(values[1]);
+    out_vectors[first + id.x] = vec4(low.xz, high.xz) | (vec4(low.yw, high.yw) << vec4(16));
+  } else {
+    out_vectors[first + id.x * 2] = bitcast<vec4u>(values[0]);
+    out_vectors[first + id.x * 2 + 1] = bitcast<vec4u>(values[1]);
+  }
+}
+
+// One output word an invocation, for any step. The spare half of a last word keeps what it held.
+@compute @workgroup_size(128)
+fn decode_ragged(@builtin(global_invocation_id) id: vec3u) {
+  let per_word = select(1u, 2u, has(TO_F16));
+  if id.x * per_word >= task.count {
+    return;
+  }
+  var word = out_words[task.out_word + id.x];
+  for (var i = 0u; i < min(per_word, task.count - id.x * per_word); i++) {
+    let value = one_value(id.x * per_word + i);
+    if has(TO_F16) {
+      word = insertBits(word, narrow(value).x, 16 * i, 16);
+    } else {
+      word = bitcast<u32>(value.x);
+    }
+  }
+  out_words[task.out_word + id.x] = word;
+}
+
+// Writes one to three bytes, which the queue cannot do without overwriting their neighbours.
+@compute @workgroup_size(1)
+fn write_tail() {
+  _ = &staged;
+  _ = &overflowed_job;
+  out_words[task.out_word] = insertBits(out_words[task.out_word], task.tail, 0, task.count * 8);
+}
