@@ -30,3 +30,16 @@ export function compileTests() {
 export function compileFuzzers() {
   cmake('build/fuzz', ['-DCMAKE_CXX_COMPILER=clang++', '-DTENSORFERRY_FUZZ=ON']);
 }
+
+/** Installs the native library, and builds the example against the installed copy, as a user would. */
+export function compileNativeExample() {
+  const prefix = join(root, 'build/installed');
+  cmake('build/library', ['-DCMAKE_CXX_COMPILER=clang++']);
+  run('cmake', ['--install', 'build/library', '--prefix', prefix], { env: toolchainEnvironment() });
+  cmake('build/example', [
+    '-S',
+    'examples/native',
+    '-DCMAKE_CXX_COMPILER=clang++',
+    `-DCMAKE_PREFIX_PATH=${prefix}`,
+  ]);
+}

@@ -1,0 +1,22 @@
+import { gguf } from '../../build/bench/peers.js';
+import { openModel } from '../../dist/index.js';
+import { ggufMetadata } from '../node_modules/hyllama/src/hyllama.js';
+import { race } from '../timing.mjs';
+
+/** Every parser starts from bytes in memory. */
+export async function parsers(url) {
+  const bytes = await (await fetch(url)).arrayBuffer();
+  const fromMemory = async (_url, { headers }) => {
+    const [start, last] = headers.Range.match(/\d+/g).map(Number);
+    return new Response(new Uint8Array(bytes).subarray(start, last + 1));
+  };
+  const contenders = {
+    ours: () => openModel(bytes),
+    withTokens: async () => (await openModel(bytes)).metadata.get('tokenizer.ggml.tokens').length,
+    hyllama: () => ggufMetadata(bytes),
+    huggingFace: () => gguf(url, { fetch: fromMemory }),
+  };
+  return race(contenders, 11);
+}
+
+export const open = (url) => race({ ours: async () => (await openModel(url)).close() }, 3);

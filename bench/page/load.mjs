@@ -1,0 +1,60 @@
+import { safetensors } from '../../build/bench/peers.js';
+import { deleteCache, openModel } from '../../dist/index.js';
+import { race } from '../timing.mjs';
+import { device, finish, upload } from './device.mjs';
+import { drain, fresh, ours, tensorsOf, uploadOnly, usual } from './loaders.mjs';
+import { clearWebLlmCache, webLlm } from './web-llm.mjs';
+
+export async function fromUrl(url, rounds = 7) {
+  const tensors = await tensorsOf(url);
+  const contenders = {
+    ours: () => ours(url),
+    peer: () => usual(fresh(url), tensors),
+    drain: async () => drain((await fresh(url)).body),
+    upload: () => uploadOnly(tensors.map(({ size }) => size)),
+  };
+  return race(contenders, rounds);
+}
+
+export function againstJax(url) {
+  const peer = async () => {
+    const { tensors } = safetensors.parse(await (await fresh(url)).arrayBuffer());
+    return finish(Object.values(tensors).map(({ data }) => upload(data)));
+  };
+  return race({ ours: () => ours(url), peer, drain: async () => drain((await fresh(url)).body) }, 7);
+}
+
+export async function cached(url, webLlmFolder) {
+  const tensors = await tensorsOf(url);
+  const cache = await caches.open('bench');
+  await cache.put(url, await fresh(url));
+  const withCache = () => ours(url, { open: { cache: true } });
+  return race({
+    uncached: () => ours(url),
+    first: { before: () => deleteCache(), run: withCache },
+    warm: withCache,
+    cacheApi: () => usual(cache.match(url), tensors),
+    webLlmFirst: { before: clearWebLlmCache, run: () => webLlm(webLlmFolder) },
+    webLlmWarm: () => webLlm(webLlmFolder),
+  });
+}
+
+export function overSlowLink(url) {
+  return race({ ours: () => ours(url), peer: async () => drain((await fresh(url)).body) }, 3);
+}
+
+/** The longest time for which the main thread ran without a break, from open to loaded. */
+export async function longestTask(url, output) {
+  let last = performance.now();
+  let longest = 0;
+  const timer = setInterval(() => {
+    longest = Math.max(longest, performance.now() - last);
+    last = performance.now();
+  }, 1);
+  const model = await openModel(url);
+  const weights = await model.loadToGPU({ device, output });
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  clearInterval(timer);
+  weights.destroy();
+  return longest;
+}

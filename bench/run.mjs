@@ -1,0 +1,37 @@
+// npm run bench [-- suite ...]. Prints Markdown tables; docs/performance.md gives the method.
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { fail, installPackages, root, run } from '../scripts/run.mjs';
+
+const SUITES = [
+  'load',
+  'interfaces',
+  'scale',
+  'headers',
+  'decode',
+  'schemes',
+  'shaders',
+  'inspect',
+  'calls',
+  'node',
+];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
+if (!chosen.every((name) => SUITES.includes(name))) fail(`Suites: ${SUITES.join(', ')}`);
+
+installPackages();
+run('npm', ['install', '--silent'], { cwd: join(root, 'bench') });
+await (await import('../scripts/bundle.mjs')).bundle({ types: false });
+process.env.CHROMIUM = await (await import('../scripts/toolchain.mjs')).ensureChromium();
+const { bundlePeers, openSession } = await import('./session.mjs');
+await bundlePeers();
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}`);
+for (const name of chosen) {
+  const session = await openSession();
+  if (name === chosen[0]) console.log(await session.call('device', 'describe'));
+  try {
+    await (await import(`./suites/${name}.mjs`)).default(session);
+  } finally {
+    await session.close();
+  }
+}

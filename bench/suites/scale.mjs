@@ -1,0 +1,83 @@
+// Memory and time as models grow. The memory figure needs Linux.
+import { readdirSync, readFileSync } from 'node:fs';
+import { ggufFile } from '../../tests/support/writers.mjs';
+import { many, quantizedModel, serve } from '../models.mjs';
+import { ratio, table } from '../report.mjs';
+
+function procFile(pid, name) {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return ''; // The process has ended.
+  }
+}
+
+function isOurs(pid) {
+  const parent = Number(/PPid:\s*(\d+)/.exec(procFile(pid, 'status'))?.[1]);
+  return parent === process.pid || (parent > 1 && isOurs(parent));
+}
+
+/** The pages' private memory, and what they share with the GPU and network processes. Not GPU buffers. */
+function residentBytes(renderers) {
+  const fields = renderers.flatMap((pid) => [
+    ...procFile(pid, 'status').matchAll(/Rss(?:Anon|Shmem):\s*(\d+)/g),
+  ]);
+  return fields.reduce((sum, [, kibibytes]) => sum + kibibytes * 1024, 0);
+}
+
+async function measured({ call }, url, output) {
+  await call('scale', 'collect');
+  const renderers = readdirSync('/proc').filter(
+    (pid) => procFile(pid, 'cmdline').includes('--type=renderer') && isOurs(pid),
+  );
+  const before = residentBytes(renderers);
+  let peak = before;
+  const timer = setInterval(() => (peak = Math.max(peak, residentBytes(renderers))), 10);
+  const result = await call('scale', 'stream', url, output).finally(() => clearInterval(timer));
+  return { ...result, peak, before };
+}
+
+/** `scale` times 460 MB, a quarter of it in one tensor. */
+function hugeModel(scale) {
+  const layers = Array.from({ length: 10 * scale }, (_, i) => ({
+    name: `t.${i}`,
+    dtype: 'Q4_K',
+    shape: [4096, 14336],
+  }));
+  return ggufFile({
+    tensors: [{ name: 'embedding', dtype: 'F16', shape: [16000 * scale, 4096] }, ...layers],
+  });
+}
+
+export default async function (session) {
+  const { server, call } = session;
+  Object.assign(server.files, { '/small.gguf': hugeModel(1), '/huge.gguf': hugeModel(10) });
+  await call('scale', 'stream', server.url('/examples/viewer/sample.gguf'));
+  const huge = await measured(session, server.url('/huge.gguf'));
+  const small = await measured(session, server.url('/small.gguf'));
+  const decoded = await measured(session, serve(session, 'model.gguf', quantizedModel()), 'f16');
+  const few = await call('scale', 'stream', serve(session, 'few.gguf', many(5000, 'F32', [512])));
+  const lots = await call('scale', 'stream', serve(session, 'lots.gguf', many(50000, 'F32', [512])));
+
+  const mebibytes = (bytes) => bytes / 2 ** 20;
+  const row = (name, { milliseconds, heapBytes, peak }) => [
+    name,
+    milliseconds,
+    mebibytes(peak - huge.before),
+    mebibytes(heapBytes),
+  ];
+  table(
+    'Streaming to the GPU',
+    ['Model', 'ms', "Page's peak memory growth (MiB)", 'Of which wasm heap'],
+    [
+      row('4.6 GB, with a tensor of 1.3 GB', huge),
+      row('A tenth of that', small),
+      row('Q4_K_M of 304 MB, to f16', decoded),
+    ],
+  );
+  table(
+    'Time for ten times as much',
+    ['Bytes', 'Tensors (50,000 against 5,000)'],
+    [[ratio(huge.milliseconds, small.milliseconds), ratio(lots.milliseconds, few.milliseconds)]],
+  );
+}
