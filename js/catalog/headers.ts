@@ -82,6 +82,7 @@ export async function readHeaders(
         const file = files[job.file] ?? { source: await open(job), header: new Uint8Array() };
         files[job.file] = file;
         await readFile(reader, job.file, file, slab, signal);
+        if (job.optional && file.dataStart === undefined) await file.source.reject?.();
       } catch (error) {
         if (!job.optional || !meansAbsent(error)) return stop.abort(error);
         reader.markAbsent(job.file);

@@ -38,7 +38,10 @@ export interface ByteSource {
    * forward-only source keeps what it has read, so that it can be read again, and a cache stores nothing.
    */
   accept(dataStart: number): void;
-  /** Says that the content failed its hash check, so that a cache forgets it. */
+  /**
+   * Says that the content is wrong, by its hash or its length, so that a cache forgets it. In place of `accept`,
+   * it says that an optional file is not there, whatever the server sent.
+   */
   reject?(): Promise<void>;
   /** Resolves once everything read so far has been stored, where a cache is storing it. Never rejects. */
   settled?(): Promise<void>;

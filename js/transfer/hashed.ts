@@ -35,6 +35,7 @@ export class HashedSource implements ByteSource {
   }
   accept = (dataStart: number) => this.inner.accept(dataStart);
   settled = async () => this.inner.settled?.();
+  reject = async () => this.inner.reject?.();
   close = () => this.inner.close();
 
   open(offset: number, end: number, signal: AbortSignal): Cursor {

@@ -76,7 +76,10 @@ export class Lanes<W extends Work> {
         const length = window.end - window.start;
         const timer = source.remote ? setTimeout(this.#share, slowReadMilliseconds(length)) : undefined;
         const bytes = await cursor.read(slab, length).finally(() => clearTimeout(timer));
-        if (bytes.length < length) throw truncated(source, window, window.start + bytes.length);
+        if (bytes.length < length) {
+          await source.reject?.();
+          throw truncated(source, window, window.start + bytes.length);
+        }
         if (!windows.length) cursor.close();
         await this.run(receive(window.fragments, window.start, bytes));
       }

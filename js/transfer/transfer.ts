@@ -76,8 +76,10 @@ async function readRounds<W extends Work>(
   }
 }
 
-function checkSize({ source: { name, size }, statedSize }: OpenFile): void {
+async function checkSize({ source, statedSize }: OpenFile): Promise<void> {
+  const { name, size } = source;
   if (size === undefined || statedSize === undefined || size === statedSize) return;
+  await source.reject?.();
   const message = `Shard ${JSON.stringify(name)} has ${size} bytes, but the model says ${statedSize}. Download it again.`;
   throw new TensorFerryError(size < statedSize ? 'TRUNCATED' : 'SIZE_MISMATCH', message, { file: name });
 }
@@ -98,7 +100,7 @@ export async function transfer<W extends Work>(
     if (exclusive.length) await operation.until(earlier);
     await readRounds(open, works, lanes);
     for (const file of open.values()) {
-      checkSize(file);
+      await checkSize(file);
       await file.hashed?.verify(operation.signal);
     }
   })();
