@@ -1,27 +1,18 @@
 import { reserve } from '../source/body.js';
 import type { ByteSource, Cursor, Slab } from '../source/source.js';
 import { type Blocks, partOf } from './blocks.js';
+import { type Frame, mayReadAhead, returnFrame, takeFrame } from './pool.js';
 import { BLOCK_BYTES } from './store.js';
 
 /** Padding of up to this length may never be asked for, and is fetched anyway so that the file is complete. */
 export const PADDING_BYTES = 1 << 16;
-const MAX_SPARES = 4;
 
-/** Memory for one block, and what it holds. */
-interface Held extends Slab {
-  owner?: Blocks | undefined;
-  index: number;
-  length: number;
-}
-
-/** Left by closed cursors, often with the block that the next one starts in. An idle page gets them back. */
-let spares: WeakRef<Held>[] = [];
-
-function takeSpare(owner: Blocks, index: number): Held {
-  const alive = spares.map((spare) => spare.deref()).filter((held) => !!held);
-  const taken = alive.find((held) => held.owner === owner && held.index === index) ?? alive[0];
-  spares = alive.filter((held) => held !== taken).map((held) => new WeakRef(held));
-  return taken ?? { buffer: new ArrayBuffer(0), index, length: 0 };
+/** A block on its way into a frame. */
+interface Claim {
+  frame: Frame;
+  /** Resolves to how many of its bytes the frame holds. */
+  filled: Promise<number>;
+  ended: boolean;
 }
 
 /** What a cursor works on. */
@@ -34,10 +25,12 @@ export interface CachedFile {
   hasNeighbours(): boolean;
 }
 
-/** A pass that holds one block at a time: it reads those that are stored, and fetches and stores the others. */
+/** A pass that works in whole blocks: it reads those that are stored, and fetches and stores the others. */
 export class BlockCursor implements Cursor {
-  #held: Held | undefined;
-  #loading: Promise<unknown> = Promise.resolve();
+  #current: Claim | undefined;
+  #ahead: Claim | undefined;
+  /** Set while `#run` is being read. */
+  #fetching: Promise<unknown> | undefined;
   #run: { cursor: Cursor; next: number; end: number } | undefined;
 
   /** `signal` must abort when a pending read is given up. */
@@ -68,7 +61,6 @@ export class BlockCursor implements Cursor {
       const offset = this.position % BLOCK_BYTES;
       const blockStart = this.position - offset;
       const bytes = await this.load(blockStart / BLOCK_BYTES, needed - blockStart);
-      this.signal.throwIfAborted();
       const piece = bytes.subarray(offset, end - blockStart);
       if (!piece.length) break;
       new Uint8Array(slab.buffer).set(piece, this.position - start);
@@ -82,43 +74,54 @@ export class BlockCursor implements Cursor {
   }
 
   /** A block, or at least its first `needed` bytes, valid until the next call. */
-  load(index: number, needed = BLOCK_BYTES): Promise<Uint8Array> {
-    const loading = this.#load(index, needed);
-    this.#loading = loading.catch(() => {});
-    return loading;
+  async load(index: number, needed = BLOCK_BYTES): Promise<Uint8Array> {
+    this.signal.throwIfAborted();
+    // A frame without an owner holds only the start of its block.
+    if (this.#current?.frame.index !== index || !this.#current.frame.owner) {
+      release(this.#current);
+      const ahead = this.#ahead?.frame.index === index ? this.#ahead : release(this.#ahead);
+      this.#current = ahead ?? this.#claim(index, needed);
+      const wanted = !this.file.forHeader && (index + 1) * BLOCK_BYTES < Math.min(this.end, this.#size);
+      this.#ahead = wanted && mayReadAhead() ? this.#claim(index + 1, BLOCK_BYTES) : undefined;
+    }
+    const { frame, filled } = this.#current;
+    const length = await filled;
+    this.signal.throwIfAborted();
+    return length ? new Uint8Array(frame.buffer, 0, length) : new Uint8Array();
   }
 
   close(): void {
-    const held = this.#held;
     this.#run?.cursor.close();
-    this.#run = this.#held = undefined;
-    if (!held) return;
-    this.#loading.then(() => {
-      spares = [...spares, new WeakRef(held)].slice(-MAX_SPARES);
-    });
+    release(this.#current);
+    release(this.#ahead);
+    this.#run = this.#current = this.#ahead = undefined;
   }
 
-  async #load(index: number, needed: number): Promise<Uint8Array> {
+  #claim(index: number, needed: number): Claim {
+    const frame = takeFrame(this.file.blocks, index);
+    const claim = { frame, filled: this.#fillFrame(frame, needed), ended: false };
+    const end = () => Object.assign(claim, { ended: true });
+    claim.filled.then(end, end);
+    return claim;
+  }
+
+  async #fillFrame(frame: Frame, needed: number): Promise<number> {
     const { blocks, forHeader } = this.file;
-    this.signal.throwIfAborted();
-    this.#held ??= takeSpare(blocks, index);
-    const held = this.#held;
-    if (held.owner !== blocks || held.index !== index) {
-      held.owner = undefined;
-      if (forHeader && !blocks.has(index)) {
-        const length = await blocks.read(partOf(index), held);
-        if (length >= needed) return new Uint8Array(held.buffer, 0, length);
-      }
-      Object.assign(held, { length: await this.#fill(index, held), owner: blocks, index });
+    if (frame.owner) return frame.length;
+    if (forHeader && !blocks.has(frame.index)) {
+      const length = await blocks.read(partOf(frame.index), frame);
+      if (length >= needed) return length;
     }
-    return held.length ? new Uint8Array(held.buffer, 0, held.length) : new Uint8Array();
+    frame.length = await this.#fill(frame.index, frame);
+    frame.owner = blocks;
+    return frame.length;
   }
 
   async #fill(index: number, slab: Slab): Promise<number> {
     const { blocks } = this.file;
-    while (blocks.has(index) || blocks.arriving.has(index)) {
-      await blocks.arriving.get(index);
-      const length = await blocks.read(index, slab);
+    while (blocks.has(index) || blocks.arriving.has(index) || this.#fetching) {
+      if (!blocks.has(index)) await (blocks.arriving.get(index) ?? this.#fetching);
+      const length = blocks.has(index) && (await blocks.read(index, slab));
       if (length) return length;
     }
     this.signal.throwIfAborted();
@@ -139,7 +142,11 @@ export class BlockCursor implements Cursor {
       this.#run = { cursor: remote.open(start, end * BLOCK_BYTES, this.signal), next: index, end };
     }
     this.#run.next++;
-    const length = await readBlock(blocks, this.#run.cursor, slab);
+    const reading = readBlock(blocks, this.#run.cursor, slab);
+    // After a failure it stays set, so that the block ahead fails too.
+    this.#fetching = reading;
+    const length = await reading;
+    this.#fetching = undefined;
     // Where the server hides the size, nothing after a whole block also tells it.
     await blocks.learnSize(remote.size ?? (!length && blocks.has(index - 1) ? start : undefined));
     // A short block is stored only as the end of the file.
@@ -159,6 +166,13 @@ export class BlockCursor implements Cursor {
     const taken = [...blocks.indexes, ...blocks.arriving.keys()].filter((index) => index > first);
     return Math.max(first + 1, Math.min(last, ...taken));
   }
+}
+
+function release(claim: Claim | undefined): undefined {
+  if (!claim) return;
+  const giveBack = () => returnFrame(claim.frame);
+  if (claim.ended) giveBack();
+  else claim.filled.then(giveBack, giveBack);
 }
 
 /** Reads up to a block into `slab`, leaving room for the checksum, and gives the length. */

@@ -1,11 +1,11 @@
-import { TensorFerryError } from '../errors.js';
+import { type ErrorCode, TensorFerryError } from '../errors.js';
 import { closedError } from '../source/failures.js';
 import { HttpSource } from '../source/http.js';
 import type { ByteSource, Cursor } from '../source/source.js';
 import { BlockCursor, PADDING_BYTES, readBlock } from './block-cursor.js';
 import { Blocks, partOf } from './blocks.js';
 import { type CachedModel, hashAt, lookUp } from './lookup.js';
-import { BLOCK_BYTES, createVersion } from './store.js';
+import { BLOCK_BYTES, createVersion, findVersion } from './store.js';
 
 /** Rejects as soon as `signal` aborts, even if `work` takes longer to notice. */
 function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -26,7 +26,7 @@ export class CachedSource implements ByteSource {
   readonly #cursors = new Set<Cursor>();
   #blocks: Blocks | undefined;
   #seekable: boolean | undefined;
-  /** How far the file was read before `accept`. */
+  /** How far the file was read, without a gap, before `accept`. */
   #headerRead = 0;
   /** Set by `accept`. */
   #dataStart: number | undefined;
@@ -62,11 +62,12 @@ export class CachedSource implements ByteSource {
           if (!inner) await abortable(this.#prepare(signal), signal);
           inner ??= this.#innerCursor(position, end, signal);
           const bytes = await abortable(inner.read(slab, length, atLeast), signal);
+          const inHeader = this.#dataStart === undefined && position <= this.#headerRead;
           position += bytes.length;
-          if (this.#dataStart === undefined) this.#headerRead = Math.max(this.#headerRead, position);
+          if (inHeader) this.#headerRead = Math.max(this.#headerRead, position);
           return bytes;
         } catch (error) {
-          if (error instanceof TensorFerryError && error.code === 'NOT_FOUND') await this.#noteAbsence();
+          if (error instanceof TensorFerryError) await this.#noteAbsence(error.code);
           throw error;
         }
       },
@@ -101,6 +102,7 @@ export class CachedSource implements ByteSource {
     const blocks = this.#blocks;
     this.#blocks = this.#seekable = undefined;
     await blocks?.discard();
+    if (this.#dataStart === undefined) await this.#noteAbsence('NOT_FOUND');
   }
 
   close(): void {
@@ -169,7 +171,8 @@ export class CachedSource implements ByteSource {
     const file = { blocks, remote, forHeader: false, hasNeighbours: () => false };
     const cursor = new BlockCursor(file, 0, count * BLOCK_BYTES, signal);
     try {
-      for (let index = 0; index < count; index++) if (!blocks.has(index)) await cursor.load(index);
+      const missing = Array.from({ length: count }).some((_, index) => !blocks.has(index));
+      for (let index = 0; missing && index < count; index++) await cursor.load(index);
     } finally {
       cursor.close();
     }
@@ -183,9 +186,12 @@ export class CachedSource implements ByteSource {
   }
 
   /** Remembers that an optional file is not there, so that the model opens the same way offline. */
-  async #noteAbsence(): Promise<void> {
+  async #noteAbsence(code: ErrorCode): Promise<void> {
     const { url: model, onFailure, online } = this.#model;
     const url = this.#http.url.href;
-    if (url !== model && online !== false) await createVersion({ url, model }).catch(onFailure);
+    if (url === model || online === false) return;
+    // Object stores answer 403 for a missing file, but that is no reason to drop one that is stored.
+    const absent = code === 'NOT_FOUND' || (code === 'HTTP' && !(await findVersion(url)));
+    if (absent) await createVersion({ url, model }).catch(onFailure);
   }
 }

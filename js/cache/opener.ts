@@ -28,14 +28,9 @@ export async function cachingOpener(
     url: url.href,
     settings,
     storingHeaders: Promise.resolve(),
-    onFailure(error) {
-      const { name } = error as Error;
-      warn(
-        name === 'QuotaExceededError'
-          ? 'storage is full. Free some with deleteCache()'
-          : `storage failed (${name})`,
-      );
-    },
+    // A full quota shows under several names.
+    onFailure: (error) =>
+      warn(`storage is full or failed (${(error as Error).name}). Free some with deleteCache()`),
   };
   return (file) => new CachedSource(file, model);
 }
