@@ -1,0 +1,59 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { openModel, TensorFerryError } from '../node/index.js';
+import { HELP, readArguments, readCall } from './arguments.js';
+import { EXIT, FAULTS, UsageError } from './command.js';
+import { Meter } from './progress.js';
+import { escapeControls, toJson } from './text.js';
+
+const meter = new Meter();
+const interruption = new AbortController();
+const { signal } = interruption;
+// Known even when the other arguments cannot be read.
+const asJson = process.argv.includes('--json');
+
+/** All text leaves through here, so nothing from a file reaches the terminal unescaped. */
+function print(stream: NodeJS.WriteStream, lines: readonly string[]): void {
+  meter.clear();
+  stream.write(`${lines.map(escapeControls).join('\n')}\n`);
+}
+
+async function run(): Promise<number> {
+  const parsed = readArguments();
+  if (parsed.values.help || parsed.values.version) {
+    const { version } = createRequire(import.meta.url)('../package.json');
+    print(process.stdout, parsed.values.help ? HELP.split('\n') : [version]);
+    return EXIT.ok;
+  }
+  const { command, source, headers, ...call } = readCall(parsed);
+  const model = await openModel(source, { headers, signal });
+  try {
+    const outcome = await command.run({ ...call, model, signal, meter });
+    if (outcome) print(process.stdout, asJson ? [toJson(outcome.json())] : outcome.lines());
+    return outcome?.exitCode ?? EXIT.ok;
+  } finally {
+    meter.clear();
+    model.close();
+  }
+}
+
+function report(error: NodeJS.ErrnoException): number {
+  if (signal.aborted) return EXIT.interrupted;
+  // The reader, such as `head`, has had all it wants.
+  if (error.code === 'EPIPE') return EXIT.ok;
+  const isUsage = error instanceof UsageError;
+  const code = isUsage ? 'USAGE' : error.code;
+  const message = isUsage ? `${error.message} See tensorferry --help.` : error.message;
+  if (asJson) print(process.stdout, [toJson({ error: { code, message } })]);
+  else print(process.stderr, [`tensorferry: ${message}`]);
+  if (error instanceof TensorFerryError) return FAULTS[error.code] ?? EXIT.failed;
+  return isUsage ? EXIT.usage : EXIT.failed;
+}
+
+process.once('SIGINT', () => interruption.abort());
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') return;
+  print(process.stderr, [`tensorferry: ${error.message}`]);
+  process.exit(EXIT.failed);
+});
+process.exitCode = await run().catch(report);
