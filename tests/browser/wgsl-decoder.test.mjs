@@ -1,8 +1,7 @@
 // Runs the text of wgslDecoder() on a WebGPU device and compares it with the fixtures' reference values.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
-import { init, wgslDecoder } from 'tensorferry';
+import { dtypes, init, wgslDecoder } from 'tensorferry';
 import { launchBrowser } from '../support/browser.mjs';
 import { readFixture } from '../support/fixtures.mjs';
 
@@ -96,10 +95,8 @@ function reference(dtype) {
   };
 }
 
-const names = [...readFileSync('src/dtype/dtype.cpp', 'utf8').matchAll(/[{(]"([A-Z]\w+)", \w+,/g)].map(
-  (m) => m[1],
-);
-for (const name of names.filter((name) => !NO_DECODER.includes(name))) {
+for (const { name, blockSize } of dtypes()) {
+  if (!blockSize || NO_DECODER.includes(name)) continue;
   test(`${name} equals its reference at every byte alignment`, async () => {
     const { stored, values } = reference(name);
     // Four copies, each one byte further from a word boundary.
