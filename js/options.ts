@@ -1,3 +1,4 @@
+import './platform.js';
 import type { CompanionRole, ModelTensor, TensorLocation, TensorRole } from './location.js';
 
 /** Bytes at any alignment. */

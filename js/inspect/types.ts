@@ -52,6 +52,7 @@ export interface Tile {
   readonly max: number;
 }
 
+/** Which slice to measure, and at which percentiles. */
 export interface StatsOptions extends SliceOptions {
   /** The percentiles for `pLower` and `pUpper`, each from 0 to 100; `[1, 99]` by default. */
   readonly percentiles?: readonly [lower: number, upper: number];
@@ -76,6 +77,7 @@ export interface SliceStats {
   readonly pUpper: number;
 }
 
+/** Which slice to count, and in which bins. */
 export interface HistogramOptions extends SliceOptions {
   /** The number of equal bins, from 1 to 65,536; 64 by default. */
   readonly bins?: number;

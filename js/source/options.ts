@@ -3,7 +3,7 @@ import { invalidArgument } from '../errors.js';
 /** How a model's files are fetched. They apply to URLs, and to every file of the model. */
 export interface SourceOptions {
   /** Sent with every request, such as `{ Authorization: 'Bearer …' }`. */
-  headers?: HeadersInit | undefined;
+  headers?: RequestInit['headers'] | undefined;
   /** Used in place of the global `fetch`. */
   fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
   /** Keeps files in the origin private file system as they stream, and reads them from there next time. */

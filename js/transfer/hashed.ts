@@ -18,7 +18,7 @@ export class HashedSource implements ByteSource {
   private constructor(
     readonly inner: ByteSource,
     readonly expected: string,
-    readonly hasher: IHasher,
+    private readonly hasher: IHasher,
   ) {}
 
   get name() {
