@@ -20,7 +20,7 @@ export interface Handle {
 /** Where the WebAssembly comes from. */
 export interface InitOptions {
   /** Its URL, its bytes or the compiled module. By default it is loaded from beside this script. */
-  readonly wasm?: string | URL | BufferSource | WebAssembly.Module;
+  readonly wasm?: string | URL | ArrayBuffer | ArrayBufferView | WebAssembly.Module;
 }
 
 let bindings: Bindings | undefined;
@@ -34,16 +34,24 @@ export function setWasmReader(reader: typeof readFile): void {
 
 async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
-  if (typeof source !== 'string' && !('href' in source)) return WebAssembly.compile(source);
+  // Not `instanceof URL`: Next.js replaces `new URL` with an object of its own.
+  if (typeof source !== 'string' && !('href' in source)) return WebAssembly.compile(source as BufferSource);
   if (readFile && `${source}`.startsWith('file:'))
     return WebAssembly.compile(await readFile(new URL(source)));
   const response = await fetch(source);
-  if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+  if (!response.ok) throw new Error(`HTTP status ${response.status} for ${source}`);
   return WebAssembly.compile(await response.arrayBuffer());
 }
 
+/** Bundlers know this form of `new URL`: they copy the file, and rewrite the address. */
+function besideThisScript(): string {
+  const { href } = new URL('./tensorferry.wasm', import.meta.url);
+  // Before version 8, Vite's development server moves a package's scripts and leaves its other files behind.
+  return href.replace('/node_modules/.vite/deps/', '/node_modules/tensorferry/dist/');
+}
+
 async function load(source: InitOptions['wasm']): Promise<void> {
-  const module = await compile(source ?? new URL('./tensorferry.wasm', import.meta.url));
+  const module = await compile(source ?? besideThisScript());
   bindings = await new Promise((resolve, reject) => {
     const instantiateWasm = (
       imports: WebAssembly.Imports,

@@ -1,5 +1,5 @@
 // Bundles the TypeScript and the prebuilt module into dist/. It needs no C++ toolchain.
-import { copyFileSync, existsSync, rmSync } from 'node:fs';
+import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root, run } from './run.mjs';
@@ -15,9 +15,7 @@ export async function bundle({ types = true } = {}) {
   rmSync(join(root, 'dist'), { recursive: true, force: true });
   await build({
     absWorkingDir: root,
-    entryPoints: Object.fromEntries(
-      Object.entries(ENTRY_POINTS).filter(([, path]) => existsSync(join(root, path))),
-    ),
+    entryPoints: ENTRY_POINTS,
     outdir: 'dist',
     bundle: true,
     splitting: true,
@@ -25,6 +23,8 @@ export async function bundle({ types = true } = {}) {
     target: 'es2022',
     minify: true,
     sourcemap: 'linked',
+    // Keeps the paths in source maps inside the package when node_modules is a link.
+    preserveSymlinks: true,
     external: ['node:*'],
     logLevel: 'warning',
   });
