@@ -1,0 +1,4 @@
+import { check } from './check.js';
+import { report } from './report.js';
+
+report(check);
