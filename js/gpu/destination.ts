@@ -12,12 +12,13 @@ import { type AnyWeight, describeWeight } from './weights.js';
 export type GPUResult = GPULoadResult<AnyWeight>;
 
 /** What C++ needs to know of the caller's `target`. */
-export function targetFields({ target }: Pick<GPUConfig, 'target'>): object | undefined {
+export function targetFields({ target }: Pick<GPUConfig, 'target'>, input?: GPUBuffer): object | undefined {
   if (!target) return undefined;
   const { size, usage = 0 } = target.buffer ?? {};
   return {
     offset: target.offset ?? 0,
     size,
+    isInput: target.buffer === input,
     storage: !!(usage & USAGE.STORAGE),
     copyDst: !!(usage & USAGE.COPY_DST),
   };

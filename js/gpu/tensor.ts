@@ -1,6 +1,7 @@
 // Bytes in hand, to the GPU.
 import { Operation } from '../async/operation.js';
 import { decodeInHand } from '../cpu.js';
+import { invalidArgument } from '../errors.js';
 import { bytesOf, requestInHand } from '../load/request.js';
 import { onlyResult, runLoad } from '../load/run.js';
 import type { TensorLocation } from '../location.js';
@@ -43,10 +44,11 @@ async function load(
   Object.assign(request.fields, {
     route,
     output: config.output,
-    target: targetFields(config),
+    target: targetFields(config, buffer),
     inputBufferSize: buffer?.size,
   });
   const reference = async (_name: string, first: number, count: number) => {
+    if (buffer) throw invalidArgument('The stored bytes are in a GPUBuffer.');
     const leading = makeRequest();
     leading.fields.ranges = [[first, count]];
     return decodeInHand(leading, { q4kLayout: config.q4kLayout }) as Float32Array;

@@ -35,6 +35,8 @@ export function requestInHand(
   name: string | undefined,
   given: Companions | undefined,
 ): TensorRequest & { inHand: Uint8Array[] } {
+  if (typeof (name ?? '') !== 'string')
+    throw invalidArgument('`name` must be a string. The options come after it.');
   const inHand = [own ?? NO_BYTES];
   const companions: TensorRequest['fields']['companions'] = {};
   for (const [role, companion] of given ? Object.entries(given) : []) {

@@ -9,6 +9,9 @@ import { check, withSlots } from '../wasm.js';
 import { createLoad, type JobPlan, type Load, type Need } from './bindings.js';
 import { bytesToFetch, NO_BYTES, planJob, type TensorRequest } from './request.js';
 
+/** A batch ends once it has moved this much, so that the destination can hold the load back. */
+const BATCH_BYTES = 4 * 2 ** 20;
+
 export interface Job {
   readonly index: number;
   readonly request: TensorRequest;
@@ -46,6 +49,8 @@ export interface LoadSetup<Result> extends Pick<TransferOptions, 'onProgress'> {
 interface RunningJob extends Job {
   stepsLeft: number;
   bytesLeft: number;
+  /** The bytes that the destination is sent for each byte read. */
+  readonly expansion: number;
 }
 
 interface Step extends Work {
@@ -102,7 +107,9 @@ class LoadRun<Result> {
   #plan(request: TensorRequest, index: number): Job {
     request.fields.listSteps = true;
     const plan = planJob(this.load, request);
-    const job = { index, request, plan, stepsLeft: plan.steps.length, bytesLeft: bytesToFetch(plan) };
+    const bytesLeft = bytesToFetch(plan);
+    const expansion = plan.route === 'decode-on-cpu' ? Math.ceil(plan.forms[0].byteLength / bytesLeft) : 1;
+    const job = { index, request, plan, stepsLeft: plan.steps.length, bytesLeft, expansion };
     this.setup.destination.accept?.(job);
     this.#totalBytes += job.bytesLeft;
     if (!job.stepsLeft) this.#finished.push(job);
@@ -133,7 +140,7 @@ class LoadRun<Result> {
             this.results.set(job, destination.take(job));
             taken.push(job);
           }
-        } while ((next < steps.length || this.#finished.length) && !taskIsLong());
+        } while ((next < steps.length || this.#finished.length) && moved < BATCH_BYTES && !taskIsLong());
         return moved;
       };
       await (destination.batch ? destination.batch(batch) : batch());
@@ -144,7 +151,7 @@ class LoadRun<Result> {
     }
   }
 
-  /** Returns how many bytes it read. */
+  /** Returns how many bytes it moved. */
   #runStep({ job, index, output, needs, bytes }: Step): number {
     const slots = [this.setup.destination.array?.(job, output) ?? NO_BYTES];
     let size = 0;
@@ -157,7 +164,7 @@ class LoadRun<Result> {
     const progress = job.stepsLeft ? Math.min(needs[0]?.[2] ?? 0, job.bytesLeft) : job.bytesLeft;
     job.bytesLeft -= progress;
     this.#loadedBytes += progress;
-    return size;
+    return size * job.expansion;
   }
 
   async #stream(jobs: Job[]): Promise<void> {

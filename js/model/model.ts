@@ -30,8 +30,12 @@ export function readerOf(model: Model): TensorReader {
 }
 
 function toGPU(reader: TensorReader, config: Omit<GPUConfig, 'output'>): Destination<GPUResult> {
-  const reference = (name: string, first: number, count: number) =>
-    readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
+  const reference = async (name: string, first: number, count: number) => {
+    // A second read of a stream would wait for the load that is waiting for it.
+    const source = await reader.files[reader.find(name).shardIndex]?.source();
+    if (!source?.seekable) throw invalidArgument('The source can be read only once.');
+    return readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
+  };
   return gpuDestination(reader.withLayout(config), reference);
 }
 
@@ -104,7 +108,7 @@ export class Model implements Disposable {
   ): AsyncGenerator<{ readonly name: string } & GPULoadResult<WeightFor<Config>>, void> {
     const reader = readerOf(this);
     const destination = () => toGPU(reader, { ...config, target: undefined });
-    return stream(reader, config, destination, (name, result) => ({ name, ...result })) as never;
+    return stream(reader, config ?? {}, destination, (name, result) => ({ name, ...result })) as never;
   }
 
   /** Decodes the chosen tensors in one pass, and yields each as soon as it is ready. */

@@ -283,6 +283,8 @@ struct Planner {
       problem = "needs a buffer with COPY_DST usage, and an offset that is a multiple of 4";
     } else if (offset + round_up(output.byte_length, 4) > target["size"].size()) {
       problem = "ends before the tensor does";
+    } else if (target["isInput"].flag() && offset < *location.size) {
+      problem = "overlaps the stored bytes, which it would overwrite before they are read";
     } else if (!target["storage"].flag() &&
                (output.byte_length % 4 != 0 || output.method == Method::DecodeOnGpu)) {
       problem = "needs STORAGE usage, since a shader must write this tensor or its last bytes";

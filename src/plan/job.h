@@ -33,7 +33,7 @@ struct Step {
 };
 
 struct Job {
-  /// Plans a request, and writes the answer that js/load/plan.ts describes. `in_hand` is null unless the
+  /// Plans a request, and writes the answer that js/load/bindings.ts describes. `in_hand` is null unless the
   /// bytes can be read now.
   static Result<Job> plan(Json request, const Config& config, const Inputs* in_hand, JsonWriter& answer);
 

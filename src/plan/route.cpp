@@ -142,7 +142,9 @@ Result<Route> choose_gpu_route(const Location& location, const Config& config, s
   if (is_litert_fused_eligible(location, config)) return fused("LiteRT INT4 that a fused kernel can read");
   if (is_w4a16_fused_eligible(location, config)) return fused("W4A16 that a fused kernel can read");
   if (location.is("Q4_K")) return q4k_route(location, config);
-  return location.is("F32") || location.is("F16") ? float_route(location, config) : dense(location, config);
+  // Scaled halves need not fit f16, unless a source transform says that they stand for it.
+  const bool holds_halves = location.is("F16") && (!location.has_companions || location.transform());
+  return holds_halves || location.is("F32") ? float_route(location, config) : dense(location, config);
 }
 
 Result<bool> decodes_on_cpu(const Location& location, const Config& config, Form form) {
