@@ -1,4 +1,4 @@
-// node scripts/fuzz.mjs [--seconds 600] [gguf] [safetensors] [index] [manifest]
+// node scripts/fuzz.mjs [--seconds 600] [gguf] [safetensors] [index] [manifest] [request]
 // Runs libFuzzer targets under ASan and UBSan, seeded with the fixtures. Corpora and findings stay in build/fuzz.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -39,8 +39,16 @@ const seeds = {
     }),
 };
 
+const allTargets = [...Object.keys(seeds), 'request'];
+
+function writeRequestSeeds(corpus) {
+  const requests = readFileSync(join(root, 'tests/fuzz/requests.jsonl'), 'utf8').trimEnd().split('\n');
+  for (const [i, request] of requests.entries()) writeFileSync(join(corpus, `${i}`), request);
+}
+
 function writeSeeds(target, corpus) {
   mkdirSync(corpus, { recursive: true });
+  if (target === 'request') return writeRequestSeeds(corpus);
   for (const model of modelNames) {
     const folder = fixturePath(`models/${model}`);
     const files = (ending) =>
@@ -61,9 +69,8 @@ const { values, positionals } = parseArgs({
   options: { seconds: { type: 'string', default: '600' } },
   allowPositionals: true,
 });
-const targets = positionals.length ? positionals : Object.keys(seeds);
-if (!targets.every((target) => Object.hasOwn(seeds, target)))
-  fail(`Targets: ${Object.keys(seeds).join(', ')}`);
+const targets = positionals.length ? positionals : allTargets;
+if (!targets.every((target) => allTargets.includes(target))) fail(`Targets: ${allTargets.join(', ')}`);
 
 compileFuzzers();
 for (const target of targets) {
