@@ -1,5 +1,8 @@
 // Devices that count their buffers, read-back and assertions. It runs in a page or a worker.
 import { firstDifference } from './compare.mjs';
+import { blockMatrix } from './matrices.mjs';
+
+export * from './matrices.mjs';
 
 /** A new device. `device.liveBuffers` holds every buffer that was made and not yet destroyed. */
 export async function requestDevice(descriptor) {
@@ -64,6 +67,13 @@ export async function fetchFixture(name, ArrayType = Uint8Array) {
   return new ArrayType(await response.arrayBuffer());
 }
 
+/** A `blockMatrix` of the type whose `dtypeInfo` is given. */
+export async function fetchMatrix({ name: dtype, blockSize }, shape, padded) {
+  const stored = await fetchFixture(`types/${dtype}.bin`);
+  const values = await fetchFixture(`types/${dtype}.f32`, Float32Array);
+  return blockMatrix({ dtype, stored, values, blockSize }, shape, padded);
+}
+
 /** A fixture model's URL, and each tensor's shape and reference values. */
 export async function fetchModel(name) {
   const { open, tensors } = await (await fetch(fixtureUrl(`models/${name}/expected.json`))).json();
@@ -93,4 +103,10 @@ export async function assertRejects(promise, code, label = '') {
   );
   assertEqual(error?.code, code, `${label} (${error})`);
   return error;
+}
+
+/** Compares two `memoryStats()`. Where a block lands in the heap changes its size by a few bytes. */
+export function assertFlat(after, before, label = '') {
+  const flat = after.heapBytes === before.heapBytes && after.heapUsedBytes - before.heapUsedBytes <= 64;
+  assertEqual(flat, true, `${label} ${JSON.stringify({ before, after })}`);
 }
