@@ -98,7 +98,7 @@ class LoadRun<Result> {
     const steps = this.#steps.splice(0);
     const waiting = steps.filter((step) => step.wanted.length);
     await this.#runSteps(steps.filter((step) => !step.wanted.length));
-    await transfer(files, waiting, this.operation, (ready) => this.#runSteps(ready));
+    await transfer(files, waiting, this.operation, (ready) => this.#runSteps(ready), !!this.setup.stream);
     await destination.settle?.();
     this.operation.signal.throwIfAborted();
     return new Map(jobs.map((job) => [job.request.fields.name, this.results.get(job) as Result]));

@@ -30,12 +30,8 @@ export function readerOf(model: Model): TensorReader {
 }
 
 function toGPU(reader: TensorReader, config: Omit<GPUConfig, 'output'>): Destination<GPUResult> {
-  const reference = async (name: string, first: number, count: number) => {
-    // A second read of a stream would wait for the load that is waiting for it.
-    const source = await reader.files[reader.find(name).shardIndex]?.source();
-    if (!source?.seekable) throw invalidArgument('The source can be read only once.');
-    return readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
-  };
+  const reference = (name: string, first: number, count: number) =>
+    readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
   return gpuDestination(reader.withLayout(config), reference);
 }
 

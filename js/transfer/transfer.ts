@@ -1,7 +1,7 @@
 // Brings each piece of work its bytes, with few requests and in bounded memory.
 import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
-import { TensorFerryError } from '../errors.js';
+import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { Span } from '../location.js';
 import type { ByteSource } from '../source/source.js';
 import type { HashedSource } from './hashed.js';
@@ -31,6 +31,8 @@ const ONE_PASS_BYTES = 8 * 2 ** 20;
 
 /** The last load to have claimed each file that can serve only one at a time. */
 const turns = new WeakMap<ByteSource, Promise<unknown>>();
+/** Those files whose load waits for its caller. Another load that waited for it, from that caller, would never end. */
+const heldByCaller = new WeakSet<ByteSource>();
 
 async function openFiles(files: readonly ModelFile[], works: Work[]): Promise<Map<number, OpenFile>> {
   const wantedBytes = new Map<number, number>();
@@ -90,10 +92,17 @@ export async function transfer<W extends Work>(
   works: W[],
   operation: Operation,
   run: (ready: W[]) => Promise<void>,
+  waitsForCaller: boolean,
 ): Promise<void> {
   const open = await operation.until(openFiles(files, works));
   const lanes = new Lanes((shardIndex) => (open.get(shardIndex) as OpenFile).source, operation, run);
   const exclusive = [...open.values()].filter(({ source }) => !source.seekable).map(({ source }) => source);
+  const held = exclusive.find((source) => heldByCaller.has(source));
+  if (held) {
+    const message =
+      'The source is a stream that an iterator is still reading. Finish or leave that loop first.';
+    throw invalidArgument(message, { file: held.name });
+  }
   const earlier = Promise.allSettled(exclusive.map((source) => turns.get(source)));
 
   const reading = (async () => {
@@ -104,11 +113,14 @@ export async function transfer<W extends Work>(
       await file.hashed?.verify(operation.signal);
     }
   })();
-  for (const source of exclusive)
-    turns.set(
-      source,
-      Promise.allSettled([earlier, reading]).then(() => {}),
-    );
-  await reading;
+  const turnEnded = Promise.allSettled([earlier, reading]).then(() => {});
+  const holding = waitsForCaller ? exclusive : [];
+  for (const source of exclusive) turns.set(source, turnEnded);
+  for (const source of holding) heldByCaller.add(source);
+  try {
+    await reading;
+  } finally {
+    for (const source of holding) heldByCaller.delete(source);
+  }
   await operation.until(Promise.all([...open.values()].map(({ source }) => source.settled?.())));
 }

@@ -121,7 +121,7 @@ gpuTest('the parity check reports a difference, or why it has none, and never fa
   const file = await (await fetch('/attention.gguf')).blob();
   for (const [source, ending] of [
     [file, 'is 0.'],
-    [file.stream(), 'only once.'],
+    [file.stream(), 'that loop first.'],
   ]) {
     const model = await t.openModel(source);
     for await (const { data } of model.streamToGPU(config)) data.buffer.destroy();

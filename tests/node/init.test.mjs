@@ -1,9 +1,9 @@
 // Before and around init(). The tests run in order, in a process that has not called it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import * as tensorferry from 'tensorferry';
 import { modelFixture } from '../support/fixtures.mjs';
 
+const tensorferry = await import('tensorferry');
 const location = { dtype: 'F16', shape: [1] };
 const one = Uint16Array.of(0x3c00);
 

@@ -180,3 +180,21 @@ test('a stream gives scaled weights, wherever their scales lie', async () => {
     model.close();
   }
 });
+
+test('a load from inside a loop over a stream is refused, rather than left waiting for that loop', async () => {
+  const file = ggufFile({ tensors: ['a', 'b', 'c'].map((name) => ({ name, dtype: 'I8', shape: [3e6] })) });
+  const model = await openModel(streamOf(file.bytes(), seeded(1), 300_000));
+  const seen = [];
+  for await (const { name } of model.streamToCPU({ filter: ['a', 'b'] })) {
+    if (seen.push(name) === 1)
+      await assert.rejects(model.loadTensorToCPU('c'), { code: 'INVALID_ARGUMENT', message: /loop/ });
+  }
+  assert.deepEqual(seen, ['a', 'b']);
+  assert.ok(
+    Buffer.compare(
+      await model.loadTensorToCPU('c', { output: 'raw' }),
+      file.read(file.offsets.get('c'), file.size),
+    ) === 0,
+  );
+  model.close();
+});

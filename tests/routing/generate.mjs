@@ -43,11 +43,10 @@ const { getBufferDtype } = await doppler('gpu/weight-buffer');
 
 async function route({ location, config, bindingLimit }) {
   const bytes = Object.assign(new Uint8Array(location.size), { storageCompanions: companions });
-  // The route is chosen before the first await. Its buffer pool would later refuse a limit so small.
-  let limit = bindingLimit;
-  const read = () => [limit, (limit = 2 ** 27)][0];
+  // The first reading chooses the route. Its buffer pool, which reads next, would refuse a limit so small.
+  const readings = [bindingLimit];
   Object.defineProperty(limits, 'maxStorageBufferBindingSize', {
-    get: location.dtype.startsWith('Q4_K') ? read : () => bindingLimit,
+    get: () => readings.pop() ?? 2 ** 27,
     configurable: true,
   });
   try {
