@@ -20,7 +20,8 @@ function preview(value: unknown): string {
   return isNumber ? `${value}` : shorten(toJson(value), SHOWN_CHARACTERS);
 }
 
-const typeName = ({ dtype, scheme }: ModelTensor) => (scheme ? `${dtype} (${scheme})` : dtype);
+const typeName = ({ dtype, scheme }: ModelTensor) =>
+  scheme && scheme.toUpperCase() !== dtype ? `${dtype} (${scheme})` : dtype;
 
 const valueCount = (tensors: ModelTensor[]) =>
   tensors.reduce((sum, { shape }) => sum + elementCount(shape), 0);
@@ -43,6 +44,9 @@ function sizeByType(tensors: ModelTensor[]): string[][] {
     ]);
 }
 
+const section = (alignment: string, headings: string[], rows: string[][]) =>
+  rows.length ? ['', ...table(alignment, [headings, ...rows])] : [];
+
 function describe(model: Model, tensors: ModelTensor[]): string[] {
   const totals = [
     plural(model.files.length, 'file'),
@@ -59,11 +63,9 @@ function describe(model: Model, tensors: ModelTensor[]): string[] {
   ]);
   return [
     `${model.format}: ${totals.join(', ')}`,
-    ...(metadata.length ? ['', ...table('ll', [['Key', 'Value'], ...metadata])] : []),
-    '',
-    ...table('lllrl', [['Tensor', 'Type', 'Shape', 'Size'], ...rows]),
-    '',
-    ...table('lrrr', [['Type', 'Tensors', 'Values', 'Size'], ...sizeByType(tensors)]),
+    ...section('ll', ['Key', 'Value'], metadata),
+    ...section('lllrl', ['Tensor', 'Type', 'Shape', 'Size'], rows),
+    ...section('lrrr', ['Type', 'Tensors', 'Values', 'Size'], sizeByType(tensors)),
   ];
 }
 

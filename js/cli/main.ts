@@ -43,7 +43,9 @@ function report(error: NodeJS.ErrnoException): number {
   if (error.code === 'EPIPE') return EXIT.ok;
   const isUsage = error instanceof UsageError;
   const code = isUsage ? 'USAGE' : error.code;
-  const message = isUsage ? `${error.message} See tensorferry --help.` : error.message;
+  const message = isUsage
+    ? `${error.message} See tensorferry --help.`
+    : error.message.replace('`model.tensors`', '`tensorferry inspect`');
   if (asJson) print(process.stdout, [toJson({ error: { code, message } })]);
   else print(process.stderr, [`tensorferry: ${message}`]);
   if (error instanceof TensorFerryError) return FAULTS[error.code] ?? EXIT.failed;
