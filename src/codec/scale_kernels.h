@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/sizes.h"
+
 namespace tensorferry {
 
 /// The companions of some rows of a weight, as floats. Whatever the scheme, a value is
@@ -22,6 +24,8 @@ struct ScaleGrid {
   uint32_t block_columns = 1;
   float zero = 0;
   float factor = 1;
+  uint64_t owner = 0;  ///< The serial of the Scaling whose cells these are, or 0.
+  Range cell_rows;     ///< The rows of its grid that they come from.
 };
 
 /// Writes the `bits` bits from bit `shift` of each of `count` 32-bit words, as floats.

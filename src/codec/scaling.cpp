@@ -16,6 +16,12 @@ Range cells_of(const Scaling& scaling, Range grid_rows) {
   return {grid_rows.first * scaling.grid_columns, grid_rows.count * scaling.grid_columns};
 }
 
+void read(const std::optional<PackedMatrix>& matrix, const Inputs& inputs, Range range,
+          std::vector<uint8_t>& scratch, std::vector<float>& out) {
+  out.resize(matrix ? range.count : 0);
+  if (matrix) matrix->decode(inputs, range, scratch, out.data());
+}
+
 }  // namespace
 
 uint64_t Scaling::grid_row(uint64_t row) const {
@@ -39,40 +45,13 @@ void Scaling::add_needs(Range rows, std::vector<Need>& needs) const {
   if (global_scale) need(*global_scale, {0, 1});
 }
 
-Status Scaling::read_grid(const Inputs& inputs, Range rows, std::vector<uint8_t>& scratch,
-                          ScaleGrid& grid) const {
-  const auto read = [&](const std::optional<PackedMatrix>& matrix, Range range, std::vector<float>& out) {
-    out.resize(matrix ? range.count : 0);
-    if (matrix) matrix->decode(inputs, range, scratch, out.data());
-  };
-
-  // An entry of -1 says that the writer never filled the index in.
-  std::vector<float> groups;
-  if (group_index) read(group_index, index_range(*this, rows), groups);
-  if (std::ranges::contains(groups, -1.0F)) groups.clear();
-  const auto group_count = static_cast<float>(groups_are_rows ? grid_rows : grid_columns);
-  if (std::ranges::any_of(groups, [&](float group) { return group < 0 || group >= group_count; })) {
-    return fail(ErrorCode::Malformed, {"its group index names a group that has no scale. Export it again."});
-  }
-  const auto row_in_grid = [&](size_t i) {
-    return groups_are_rows && !groups.empty() ? static_cast<uint64_t>(groups[i]) : grid_row(rows.first + i);
-  };
-  uint64_t top = kMaxSize;
-  uint64_t bottom = 0;
-  for (size_t i = 0; i < rows.count; ++i) {
-    top = std::min(top, row_in_grid(i));
-    bottom = std::max(bottom, row_in_grid(i));
-  }
-  grid.row_cells.resize(rows.count);
-  for (size_t i = 0; i < rows.count; ++i)
-    grid.row_cells[i] = static_cast<uint32_t>((row_in_grid(i) - top) * grid_columns);
-  grid.column_groups.assign(groups_are_rows ? groups.end() : groups.begin(), groups.end());
-  grid.block_columns = uniform() ? UINT32_MAX : static_cast<uint32_t>(block_columns);
-
-  const Range cells = cells_of(*this, {top, bottom + 1 - top});
-  read(scales, cells, grid.scales);
-  read(biases, cells, grid.biases);
-  read(zero_points, cells, grid.zeros);
+Status Scaling::read_cells(const Inputs& inputs, Range cell_rows, std::vector<uint8_t>& scratch,
+                           ScaleGrid& grid) const {
+  grid.owner = 0;
+  const Range cells = cells_of(*this, cell_rows);
+  read(scales, inputs, cells, scratch, grid.scales);
+  read(biases, inputs, cells, scratch, grid.biases);
+  read(zero_points, inputs, cells, scratch, grid.zeros);
   if (!scales) grid.scales = {scale};
   grid.zero = zero;
   if (zero != 0) {
@@ -91,6 +70,39 @@ Status Scaling::read_grid(const Inputs& inputs, Range rows, std::vector<uint8_t>
       !std::ranges::all_of(grid.scales, [](float s) { return s > 0 && std::isfinite(s); })) {
     return fail(ErrorCode::Malformed, {"one of its row scales is not a positive number. Export it again."});
   }
+  grid.owner = serial;
+  grid.cell_rows = cell_rows;
+  return {};
+}
+
+Status Scaling::read_grid(const Inputs& inputs, Range rows, std::vector<uint8_t>& scratch,
+                          ScaleGrid& grid) const {
+  // An entry of -1 says that the writer never filled the index in.
+  std::vector<float> groups;
+  if (group_index) read(group_index, inputs, index_range(*this, rows), scratch, groups);
+  if (std::ranges::contains(groups, -1.0F)) groups.clear();
+  const auto group_count = static_cast<float>(groups_are_rows ? grid_rows : grid_columns);
+  if (std::ranges::any_of(groups, [&](float group) { return group < 0 || group >= group_count; })) {
+    return fail(ErrorCode::Malformed, {"its group index names a group that has no scale. Export it again."});
+  }
+  const auto row_in_grid = [&](size_t i) {
+    return groups_are_rows && !groups.empty() ? static_cast<uint64_t>(groups[i]) : grid_row(rows.first + i);
+  };
+  uint64_t top = kMaxSize;
+  uint64_t bottom = 0;
+  for (size_t i = 0; i < rows.count; ++i) {
+    top = std::min(top, row_in_grid(i));
+    bottom = std::max(bottom, row_in_grid(i));
+  }
+  // With a shuffled group index, each step needs nearly every cell. Reading them each time would be
+  // quadratic.
+  const bool has_cells = grid.owner == serial && top >= grid.cell_rows.first && bottom < grid.cell_rows.end();
+  if (!has_cells) TF_CHECK(read_cells(inputs, {top, bottom + 1 - top}, scratch, grid));
+  grid.row_cells.resize(rows.count);
+  for (size_t i = 0; i < rows.count; ++i)
+    grid.row_cells[i] = static_cast<uint32_t>((row_in_grid(i) - grid.cell_rows.first) * grid_columns);
+  grid.column_groups.assign(groups_are_rows ? groups.end() : groups.begin(), groups.end());
+  grid.block_columns = uniform() ? UINT32_MAX : static_cast<uint32_t>(block_columns);
   return {};
 }
 

@@ -32,9 +32,13 @@ struct Scaling {
   /// The rows of the grid that a non-empty run of the weight's rows may use.
   [[nodiscard]] Range grid_rows_of(Range rows) const;
   void add_needs(Range rows, std::vector<Need>& needs) const;
+  /// Fills the tables of `grid` from these rows of the companions.
+  Status read_cells(const Inputs& inputs, Range cell_rows, std::vector<uint8_t>& scratch,
+                    ScaleGrid& grid) const;
   /// Fills `grid` for the rows, which it numbers from 0.
   Status read_grid(const Inputs& inputs, Range rows, std::vector<uint8_t>& scratch, ScaleGrid& grid) const;
 
+  uint64_t serial = 0;  ///< Unlike its address, never that of an earlier Scaling.
   /// The first three have one element a cell.
   std::optional<PackedMatrix> scales, biases, zero_points, group_index, global_scale;
   uint64_t slice_rows = 1;  ///< Each run of this many rows starts a new row of blocks.

@@ -60,6 +60,7 @@ inline Result<Job> plan_request(Json request) {
 /// The bytes of each output. The CPU stands in for shaders.
 inline Result<std::vector<Buffer>> run_steps(const Job& job, const std::vector<Buffer>& inputs) {
   std::vector<OutputWriter> writers(job.outputs.size());
+  const auto converter = std::make_unique<Converter>();
   for (const Step& step : job.steps) {
     const Output& output = job.outputs[step.output];
     const StepInputs needed(inputs, job.needs(step));
@@ -68,8 +69,7 @@ inline Result<std::vector<Buffer>> run_steps(const Job& job, const std::vector<B
       needed.read(output.source.input, step.source, bytes.data());
       writers[step.output].write(step.position, bytes);
     } else {
-      // A new one each time, so that its scratch area is no larger than this step makes it.
-      TF_CHECK(std::make_unique<Converter>()->convert(job, step, needed, writers[step.output]));
+      TF_CHECK(converter->convert(job, step, needed, writers[step.output]));
     }
   }
   std::vector<Buffer> outputs;
