@@ -1,0 +1,134 @@
+// The plan in brief, the load button, and the progress and result of a load.
+import type { LoadPlan, Progress } from 'tensorferry';
+import type { Opened } from '../open/opened.js';
+import { button, el, fill, note, select } from '../ui/dom.js';
+import { failure } from '../ui/failure.js';
+import { latest } from '../ui/job.js';
+import { counted, formatBytes, formatValue } from '../ui/numbers.js';
+import { type Form, findAdapter, loadToCPU, loadToGPU } from './loaders.js';
+import { planView } from './plan-view.js';
+
+const FORMS: Record<Form, string> = { raw: 'as stored', f32: 'decoded to f32', f16: 'decoded to f16' };
+const REDRAW_MILLISECONDS = 100;
+
+function describeAdapter(adapter: GPUAdapter | undefined): string {
+  if (!isSecureContext) return 'WebGPU needs HTTPS or localhost, so the tensors load into CPU arrays.';
+  if (!adapter) return 'WebGPU is not available in this browser, so the tensors load into CPU arrays.';
+  const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
+  const name = description || `${vendor} ${architecture}`.trim() || 'unnamed';
+  return isFallbackAdapter
+    ? `Software adapter (${name}): speeds here are not those of a GPU.`
+    : `Adapter: ${name}.`;
+}
+
+const throughput = (bytes: number, seconds: number) => `${formatBytes(bytes / Math.max(seconds, 1e-4))}/s`;
+
+function progressMeter() {
+  const bar = el('progress', { 'aria-label': 'Load progress', value: 0 });
+  const figures = el('p', {}, 'Starting…');
+  const current = el('p', 'note name', '\u00a0');
+  const start = performance.now();
+  let drawn = Number.NEGATIVE_INFINITY;
+  function onProgress({ loadedBytes, totalBytes, tensor }: Progress) {
+    const now = performance.now();
+    if (now - drawn < REDRAW_MILLISECONDS) return;
+    drawn = now;
+    bar.value = totalBytes && loadedBytes / totalBytes;
+    fill(
+      figures,
+      `${formatBytes(loadedBytes)} of ${formatBytes(totalBytes)} · ${throughput(loadedBytes, (now - start) / 1000)}`,
+    );
+    fill(current, tensor);
+  }
+  // A screen reader hears the result of the load, not every step.
+  return { element: el('div', { 'aria-live': 'off' }, bar, figures, current), onProgress };
+}
+
+export function loadPanel({ model, signal: closed }: Opened, showPlan: () => void) {
+  const element = el('section', { class: 'load', 'aria-label': 'Load' });
+  const brief = el('p');
+  const status = el('div', { role: 'status' });
+  const planHolder = el('div', 'stack');
+  const form = select('Form to load in', FORMS, replan);
+  const action = button('', () => onAction(), { class: 'primary' });
+  /** Taking a signal cancels a load in progress and frees a finished one. */
+  const nextSignal = latest(closed);
+  let onAction = load;
+  let onGPU = false;
+  let plan: LoadPlan | undefined;
+
+  function setAction(label: string, next: () => Promise<void> | void) {
+    fill(action, label);
+    onAction = async () => next();
+    form.disabled = next !== load;
+  }
+
+  function reset(outcome?: Node) {
+    nextSignal();
+    setAction(onGPU ? 'Load to GPU' : 'Load to CPU', load);
+    fill(status, outcome);
+  }
+
+  function replan() {
+    reset();
+    plan = model.plan({ output: form.value as Form });
+    const { fetchBytes, gpuBytes, unloadable } = plan;
+    fill(
+      brief,
+      `Reads ${formatBytes(fetchBytes)} into ${formatBytes(gpuBytes)} of ${onGPU ? 'GPU ' : ''}memory. `,
+      unloadable.length > 0 && `Skips ${counted(unloadable.length, 'tensor')}. `,
+      button('Plan', showPlan, { class: 'link' }),
+    );
+    if (planHolder.isConnected) fill(planHolder, planView(plan));
+  }
+
+  async function load() {
+    if (!plan) return;
+    const signal = nextSignal();
+    const { element: meter, onProgress } = progressMeter();
+    setAction('Cancel', () => reset(note('Cancelled. Nothing is left allocated.')));
+    fill(status, meter);
+    try {
+      const loaded = await (onGPU ? loadToGPU : loadToCPU)(model, form.value as Form, plan, {
+        signal,
+        onProgress,
+      });
+      if (signal.aborted) return loaded.free();
+      signal.addEventListener('abort', loaded.free);
+      const { tensorCount, seconds, whereabouts } = loaded;
+      const speed = el('strong', {}, throughput(plan.fetchBytes, seconds));
+      fill(
+        status,
+        el(
+          'p',
+          {},
+          `Loaded ${counted(tensorCount, 'tensor')} in ${formatValue(seconds, 2)} s, at `,
+          speed,
+          `. ${whereabouts}`,
+        ),
+      );
+      setAction('Free memory', () => reset(note('Freed.')));
+    } catch (error) {
+      if (!signal.aborted) reset(failure(error));
+    }
+  }
+
+  async function start() {
+    const adapter = await findAdapter();
+    // Planning for very many tensors takes a moment, so the rest of the page is drawn first.
+    await new Promise((resolve) => setTimeout(resolve));
+    if (closed.aborted) return;
+    onGPU = !!adapter;
+    replan();
+    fill(element, brief, el('div', 'row', form, action), status, note(describeAdapter(adapter)));
+  }
+
+  start().catch((error) => fill(element, failure(error)));
+  return {
+    element,
+    planView() {
+      fill(planHolder, plan && planView(plan));
+      return planHolder;
+    },
+  };
+}

@@ -1,0 +1,178 @@
+// Reads and keeps the tiles of a field, and decides what may be downloaded without asking.
+import type { Tile } from 'tensorferry/inspect';
+import { clamp, sum } from '../ui/numbers.js';
+import type { Camera, Point, Region } from './camera.js';
+import type { Field } from './field.js';
+
+/** Tiles are wide, because reading part of some neighbouring rows downloads all of them. */
+const TILE_COLUMNS = 2048;
+const MOST_TILE_ROWS = 256;
+const TILE_BYTES = 1.5e6;
+const FIRST_VIEW_TILES = 4;
+/** What the first view, and each later one, may download unasked. */
+const FIRST_VIEW_BYTES = FIRST_VIEW_TILES * TILE_BYTES;
+const LATER_VIEW_BYTES = 24e6;
+/** The library reads across a gap between rows up to this size, rather than making another request. */
+const BRIDGED_GAP = 256 * 1024;
+const MOST_KEPT_VALUES = 16e6;
+const PARALLEL_READS = 3;
+
+/** A tile's place in the grid for one `step`. */
+interface Slot {
+  readonly key: string;
+  readonly x: number;
+  readonly y: number;
+  readonly width: number;
+  readonly height: number;
+  readonly step: number;
+  readonly bytes: number;
+}
+
+/** The power of two at which about one value is read for each pixel. */
+export const stepFor = (camera: Camera) => 2 ** Math.max(0, Math.round(-Math.log2(camera.zoom)));
+
+function overlaps({ x, y, width, height, step }: Tile, { left, top, right, bottom }: Region): boolean {
+  return x < right && y < bottom && x + width * step.x > left && y + height * step.y > top;
+}
+
+export class Tiles {
+  /** The first tile that was read. */
+  first: Tile | undefined;
+  error: unknown;
+  /** The download that the current view needs consent for. */
+  heldBackBytes = 0;
+  /** The least recently wanted come first. */
+  readonly #kept = new Map<string, Tile>();
+  readonly #reading = new Map<string, AbortController>();
+  #wanted: Slot[] = [];
+  #queue: Slot[] = [];
+
+  constructor(
+    readonly field: Field,
+    readonly onChange: () => void,
+  ) {}
+
+  get busy(): boolean {
+    return this.#reading.size > 0;
+  }
+
+  /** How many rows from the top the first view may cover. */
+  get firstViewRows(): number {
+    const { layout, rowBytes } = this.field;
+    const affordable = layout.height * rowBytes <= FIRST_VIEW_BYTES;
+    return affordable ? layout.height : FIRST_VIEW_TILES * this.#tileRows(1);
+  }
+
+  /** Starts reading what the camera sees, and stops reading what it no longer does. */
+  request(camera: Camera, consented = false): void {
+    this.error = undefined;
+    this.#wanted = this.#slots(camera);
+    for (const { key } of this.#wanted) {
+      const tile = this.#kept.get(key);
+      if (tile && this.#kept.delete(key)) this.#kept.set(key, tile);
+    }
+    this.#stopUnwanted();
+    const missing = this.#wanted.filter(({ key }) => !this.#kept.has(key) && !this.#reading.has(key));
+    const bytesOf = (slots: Slot[]) => sum(slots.map(({ bytes }) => bytes));
+    const affordable = consented || bytesOf(missing) <= (this.first ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
+    // A view that costs too much still gets one tile, if there would be nothing to see otherwise.
+    this.#queue = missing.splice(0, affordable ? missing.length : Number(!this.first && !this.busy));
+    this.heldBackBytes = bytesOf(missing);
+    this.#pump();
+  }
+
+  stop(): void {
+    this.#wanted = [];
+    this.#queue = [];
+    this.#stopUnwanted();
+  }
+
+  /** The tiles to draw, in order. Those of other steps stand in while any of the right one is missing. */
+  inSight(camera: Camera): Tile[] {
+    const { region } = camera;
+    const wanted = this.#slots(camera).map(({ key }) => this.#kept.get(key));
+    const ready = wanted.filter((tile) => tile !== undefined);
+    if (ready.length === wanted.length) return ready;
+    return [...this.#kept.values()]
+      .filter((tile) => overlaps(tile, region))
+      .sort((a, b) => b.step.x - a.step.x);
+  }
+
+  /** A cell's own value, if it has been read. */
+  valueAt({ x, y }: Point): number | undefined {
+    const rows = this.#tileRows(1);
+    const tile = this.#kept.get(`1 ${x - (x % TILE_COLUMNS)} ${y - (y % rows)}`);
+    if (!tile) return undefined;
+    const at = (y - tile.y) * tile.width + x - tile.x;
+    return tile.mask[at] ? tile.values[at] : undefined;
+  }
+
+  /** The most that one sampled row of a tile downloads, with the gap that follows it. */
+  #rowCost(step: number): number {
+    const { rowBytes, layout } = this.field;
+    const used = rowBytes * Math.min(1, (TILE_COLUMNS * step) / layout.width);
+    return Math.min(rowBytes * step, used + BRIDGED_GAP);
+  }
+
+  #tileRows(step: number): number {
+    return clamp(Math.floor(TILE_BYTES / this.#rowCost(step)), 1, MOST_TILE_ROWS);
+  }
+
+  #slots(camera: Camera): Slot[] {
+    const { left, top, right, bottom } = camera.region;
+    const step = stepFor(camera);
+    const width = TILE_COLUMNS * step;
+    const height = this.#tileRows(step) * step;
+    const slots = [];
+    for (let y = top - (top % height); y < bottom; y += height) {
+      const bytes = Math.floor((Math.min(height, this.field.layout.height - y) / step) * this.#rowCost(step));
+      for (let x = left - (left % width); x < right; x += width) {
+        slots.push({ key: `${step} ${x} ${y}`, x, y, width, height, step, bytes });
+      }
+    }
+    return slots;
+  }
+
+  #stopUnwanted(): void {
+    for (const [key, read] of this.#reading) {
+      if (this.#wanted.some((slot) => slot.key === key)) continue;
+      read.abort();
+      this.#reading.delete(key);
+    }
+  }
+
+  #pump(): void {
+    // The first tile sets the colours, so it must not depend on which read wins a race.
+    const free = (this.first ? PARALLEL_READS : 1) - this.#reading.size;
+    for (const slot of this.#queue.splice(0, free)) this.#read(slot);
+    this.onChange();
+  }
+
+  async #read({ key, x, y, width, height, step }: Slot): Promise<void> {
+    const read = new AbortController();
+    const { signal } = read;
+    this.#reading.set(key, read);
+    try {
+      const tile = await this.field.read({ x, y, width, height, step: { x: step, y: step }, signal });
+      signal.throwIfAborted();
+      this.first ??= tile;
+      this.#keep(key, tile);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.error = error;
+      this.#queue = [];
+    }
+    this.#reading.delete(key);
+    this.#pump();
+  }
+
+  #keep(key: string, tile: Tile): void {
+    this.#kept.set(key, tile);
+    let values = sum([...this.#kept.values()].map((kept) => kept.values.length));
+    for (const [oldKey, old] of this.#kept) {
+      if (values <= MOST_KEPT_VALUES || this.#wanted.some((slot) => slot.key === oldKey)) break;
+      this.#kept.delete(oldKey);
+      values -= old.values.length;
+    }
+  }
+}

@@ -1,0 +1,38 @@
+// Numbers as people read them.
+
+const whole = new Intl.NumberFormat('en');
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const share = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
+const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
+
+export const clamp = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
+export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
+
+export const formatCount = (count: number) => whole.format(count);
+export const formatCompact = (count: number) => compact.format(count);
+export const formatShare = (part: number, total: number) => share.format(total && part / total);
+export const formatShape = (shape: readonly number[]) => shape.join(' × ') || 'scalar';
+export const counted = (count: number, noun: string) =>
+  `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function formatBytes(bytes: number): string {
+  const rounded = Number(bytes.toPrecision(3));
+  const unit = clamp(Math.floor(Math.log10(rounded) / 3), 0, BYTE_UNITS.length - 1);
+  return `${Number((rounded / 1000 ** unit).toPrecision(3))} ${BYTE_UNITS[unit]}`;
+}
+
+export function formatValue(value: number, digits = 5): string {
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  return size && (size < 1e-4 || size >= 1e7) ? rounded.toExponential() : `${rounded}`;
+}
+
+/** The shortest decimal that reads back as the same number, at 32 bits where the value fits them. */
+export function formatExact(value: number): string {
+  if (Object.is(value, -0)) return '-0';
+  for (let digits = 1; digits <= 9 && !Number.isInteger(value); digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return `${short}`;
+  }
+  return `${value}`;
+}

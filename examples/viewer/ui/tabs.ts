@@ -1,0 +1,43 @@
+import { recall, remember } from './address.js';
+import { button, el, onKeys, setAttributes } from './dom.js';
+
+export interface Tab {
+  readonly id: string;
+  readonly label: string;
+  /** Called when the tab is first shown. */
+  build(): HTMLElement;
+}
+
+/** Tabs, of which the address names the current one. */
+export function tabs(pages: readonly Tab[]): { element: HTMLElement; show(id: string): void } {
+  const entries = pages.map((page) => ({
+    page,
+    tab: button(page.label, () => show(page.id), { role: 'tab', 'aria-controls': `panel-${page.id}` }),
+    panel: el('div', { role: 'tabpanel', id: `panel-${page.id}`, 'aria-label': page.label }),
+  }));
+  let current = 0;
+
+  function show(id: string | undefined) {
+    current = Math.max(
+      0,
+      pages.findIndex((page) => page.id === id),
+    );
+    entries.forEach(({ page, tab, panel }, index) => {
+      const selected = index === current;
+      setAttributes(tab, { 'aria-selected': `${selected}`, tabindex: selected ? 0 : -1 });
+      panel.hidden = !selected;
+      if (selected && !panel.firstChild) panel.append(page.build());
+    });
+    remember({ tab: current ? id : undefined });
+  }
+
+  function step(by: number) {
+    show(pages.at((current + by) % pages.length)?.id);
+    entries[current]?.tab.focus();
+  }
+
+  const list = el('div', { role: 'tablist', 'aria-label': 'Views' }, ...entries.map(({ tab }) => tab));
+  onKeys(list, { ArrowLeft: () => step(-1), ArrowRight: () => step(1) });
+  show(recall('tab'));
+  return { element: el('div', 'tabs', list, ...entries.map(({ panel }) => panel)), show };
+}
