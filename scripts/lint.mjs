@@ -15,6 +15,7 @@ const cpp = chosen.length
 if (!chosen.length) {
   run(process.execPath, ['node_modules/@biomejs/biome/bin/biome', 'ci', '--error-on-warnings']);
   run(process.execPath, ['node_modules/typescript/bin/tsc', '--noEmit']);
+  run(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'examples/viewer']);
 }
 run('clang-format', ['--dry-run', '--Werror', ...cpp], { env });
 
