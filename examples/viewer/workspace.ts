@@ -47,9 +47,10 @@ function summary({ model, fileName }: Opened, tensors: ModelTensor[], isSample: 
 }
 
 function firstWorthSeeing(tensors: ModelTensor[]): ModelTensor | undefined {
-  return (
-    tensors.find((tensor) => !tensor.problem && tensor.shape.length > 1 && valueCount(tensor)) ?? tensors[0]
+  const matrices = tensors.filter(
+    (tensor) => !tensor.problem && tensor.shape.length > 1 && valueCount(tensor),
   );
+  return matrices.find(({ role }) => role === 'matmul') ?? matrices[0] ?? tensors[0];
 }
 
 export function workspace(opened: Opened, isSample: boolean): HTMLElement {

@@ -37,8 +37,8 @@ test('shows the plan, loads to the GPU and frees the buffers', async () => {
   await page.getByText('Software adapter').waitFor();
   await page.getByLabel('Form to load in').selectOption('f32');
   await button(page, 'Plan').click();
-  // The sample has 1,312,256 values.
-  assert.equal(await fact(page, 'GPU memory'), '5.25 MB');
+  // The sample has 1,213,952 values.
+  assert.equal(await fact(page, 'GPU memory'), '4.86 MB');
   assert.equal(await page.getByRole('listbox').getByRole('option').count(), 13);
   assert.equal(await liveBuffers(page), 0);
 

@@ -26,15 +26,17 @@ async function assertFact(page, name, expected) {
   assert.ok(Math.abs(shown - expected) <= 1e-4 * Math.abs(expected), `${name} is ${shown}, not ${expected}`);
 }
 
-/** Checks that each cell of a row is orange if positive and blue if negative. The view is centred on column 20. */
+/** Checks that each cell of a row is orange if positive and blue if negative. The view is centred on column 80. */
 async function assertSigns(page, row, zoom) {
   const strong = 0.2 * Math.max(...row.map(Math.abs));
-  const columns = [...row.keys()].filter((column) => column <= 40 && Math.abs(row[column]) > strong);
+  const columns = [...row.keys()].filter(
+    (column) => Math.abs(column - 80) <= 20 && Math.abs(row[column]) > strong,
+  );
   assert.ok(columns.length > 10);
   await heatMapDrawn(page);
   const colours = await coloursAt(
     page,
-    columns.map((column) => [(column - 20) * zoom, 0]),
+    columns.map((column) => [(column - 80) * zoom, 0]),
   );
   assert.deepEqual(
     colours.map(([red, , blue]) => red > blue),
@@ -44,8 +46,7 @@ async function assertSigns(page, row, zoom) {
 
 for (const colorScheme of ['light', 'dark']) {
   test(`colours each cell by its value, in ${colorScheme}`, async () => {
-    const page = await visit({ url, tensor: 'token_embd.weight', view: '20.5,6.5,13.5' }, async (page) => {
-      await page.setViewportSize({ width: 1200, height: 720 });
+    const page = await visit({ url, tensor: 'token_embd.weight', view: '80.5,6.5,13.5' }, async (page) => {
       await page.emulateMedia({ colorScheme });
     });
     await assertSigns(page, tensors['token_embd.weight'].values.subarray(6 * 160, 7 * 160), 13.5);
@@ -108,13 +109,16 @@ test('an address brings back the tensor, slice, view and element', async () => {
   await page.mouse.move(x + width / 2, y + height / 2);
   await page.mouse.wheel(0, -400);
   await addressHolds(page, 'view');
+  await page.locator('canvas').click();
+  const column = async (page) => JSON.parse(await fact(page, 'Index'))[2];
+  const before = await column(page);
   await page.mouse.down();
   await page.mouse.move(x + 20, y + height / 2, { steps: 3 });
   await page.mouse.up();
   await page.locator('canvas').click();
   await page.mouse.move(0, 0);
-  await addressHolds(page, 'cell');
-  assert.match(await fact(page, 'Index'), /^\[2, 3, 5\d\]$/);
+  await until(async () => (await column(page)) > before + 10);
+  await addressHolds(page, 'cell', `${await column(page)},3`);
 
   const copy = await visit(new URL(page.url()).search);
   await heatMapDrawn(copy);
@@ -124,9 +128,7 @@ test('an address brings back the tensor, slice, view and element', async () => {
 
 test('measures and draws the difference between two quantizations', async () => {
   const name = 'token_embd.weight';
-  const page = await visit({ url, tensor: name, view: '20.5,6.5,13.5' }, (page) =>
-    page.setViewportSize({ width: 1200, height: 720 }),
-  );
+  const page = await visit({ url, tensor: name, view: '80.5,6.5,13.5' });
   const compare = models.url('/gguf-mixed-f16/model.gguf');
   await page.getByLabel('URL to compare with').fill(compare);
   await button(page, 'Compare').click();
@@ -145,6 +147,17 @@ test('measures and draws the difference between two quantizations', async () => 
   await button(copy, 'Remove').click();
   await addressHolds(copy, 'compare', null);
 });
+
+for (const behaviour of [{ ranges: 'ignore' }, { gzip: 'whole' }, { cors: 'hide' }]) {
+  test(`shows values from a server with ${JSON.stringify(behaviour)}`, async () => {
+    models.reset(behaviour);
+    const page = await visit({ url, tensor: 'token_embd.weight', view: '80.5,6.5,13.5', cell: '3,1' });
+    const { values } = tensors['token_embd.weight'];
+    await assertSigns(page, values.subarray(6 * 160, 7 * 160), 13.5);
+    await assertFact(page, 'Value', values[163]);
+    await assertFact(page, 'Maximum', reference['token_embd.weight'].slices[0].max);
+  });
+}
 
 const LARGE = [
   ['Q4_K', [128_256, 8192]],
@@ -193,7 +206,7 @@ test('a costly view or statistic waits for consent, and can be cancelled', async
   await heatMapDrawn(page);
   models.reset({ bytesPerSecond: 1e6 });
   await button(page, 'Fit').click();
-  await button(page, /^Read this view \(downloads up to \d+ MB\)/).waitFor();
+  await button(page, /^Read this view \(downloads [\d.]+ MB in 128 requests\)/).waitFor();
   assert.equal(models.log.length, 0);
 
   await button(page, 'Compute').click();

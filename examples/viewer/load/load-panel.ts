@@ -120,7 +120,7 @@ export function loadPanel({ model, signal: closed }: Opened, showPlan: () => voi
     if (closed.aborted) return;
     onGPU = !!adapter;
     replan();
-    fill(element, brief, el('div', 'row', form, action), status, note(describeAdapter(adapter)));
+    fill(element, brief, status, el('div', 'row', form, action), note(describeAdapter(adapter)));
   }
 
   start().catch((error) => fill(element, failure(error)));

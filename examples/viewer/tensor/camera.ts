@@ -18,7 +18,7 @@ const CLOSEST = 128;
 /** Pixels left free around a slice that fits. */
 const MARGIN = 16;
 /** A long, thin slice starts at its top left, with its short side at least this many pixels long. */
-const THINNEST = 160;
+const THINNEST = 80;
 
 /** Maps between the cells of a slice and the CSS pixels of the canvas. */
 export class Camera {

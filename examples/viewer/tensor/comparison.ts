@@ -31,7 +31,7 @@ export function comparisonPicker(closed: AbortSignal, onChange: () => void): Com
     inputmode: 'url',
     spellcheck: 'false',
     'aria-label': 'URL to compare with',
-    placeholder: 'URL of another quantization',
+    placeholder: 'Other model’s URL',
   });
   const picker = el('input', { type: 'file', multiple: true, hidden: true });
   const form = el('form', 'row', url, el('button', {}, 'Compare'));

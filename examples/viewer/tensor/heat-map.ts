@@ -4,15 +4,20 @@ import { recallNumbers, remember } from '../ui/address.js';
 import { button, type Child, el, fill, onKeys, setAttributes } from '../ui/dom.js';
 import { failure } from '../ui/failure.js';
 import { debounced } from '../ui/job.js';
-import { clamp, formatBytes, formatExact, formatValue } from '../ui/numbers.js';
+import { clamp, formatBytes, formatCount, formatExact, formatValue } from '../ui/numbers.js';
 import { Camera, type Point } from './camera.js';
 import { ColourScale, darkScheme, rangeOf } from './colours.js';
 import type { Field } from './field.js';
 import { watchGestures } from './gestures.js';
 import { paint } from './paint.js';
-import { stepFor, Tiles } from './tiles.js';
+import { type Download, stepFor, Tiles } from './tiles.js';
 
 const KEYS = 'Arrow keys move the selection; with Shift they pan. Plus and minus zoom, and 0 fits.';
+
+function offer({ bytes, requests }: Download): string {
+  const how = requests > 1 ? ` in ${formatCount(requests)} requests` : '';
+  return `Read this view (downloads ${formatBytes(bytes)}${how})`;
+}
 
 export class HeatMap {
   readonly element: HTMLElement;
@@ -161,17 +166,14 @@ export class HeatMap {
   }
 
   #onTiles(): void {
-    const { busy, error, heldBackBytes, first } = this.#tiles as Tiles;
+    const { busy, error, heldBack, first } = this.#tiles as Tiles;
     const proceed = () => {
       this.#canvas.focus();
       this.#request(true);
     };
     let message: Child;
     if (error) message = failure(error, button('Try again', proceed));
-    else if (heldBackBytes)
-      message = button(`Read this view (downloads up to ${formatBytes(heldBackBytes)})`, proceed, {
-        class: 'primary',
-      });
+    else if (heldBack) message = button(offer(heldBack), proceed, { class: 'primary' });
     fill(this.#overlay, message);
     setAttributes(this.element, { 'aria-busy': `${busy}` });
     if (first && !this.#scale) this.#recolour();

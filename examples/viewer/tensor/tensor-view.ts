@@ -51,7 +51,7 @@ function slicePicker(depth: number, initial: number, onChange: (slice: number) =
   };
   slider.addEventListener('input', followSlider);
   box.addEventListener('change', followSlider);
-  return el('div', 'row note', 'Slice', slider, box, `of ${formatCount(depth)}`);
+  return el('div', 'row note', 'Slice', slider, box, `of 0–${formatCount(depth - 1)}`);
 }
 
 export function tensorView(opened: Opened, tensor: ModelTensor, comparison: Comparison, signal: AbortSignal) {

@@ -12,20 +12,32 @@ const FIRST_VIEW_TILES = 4;
 /** What the first view, and each later one, may download unasked. */
 const FIRST_VIEW_BYTES = FIRST_VIEW_TILES * TILE_BYTES;
 const LATER_VIEW_BYTES = 24e6;
-/** The library reads across a gap between rows up to this size, rather than making another request. */
+/** The library reads across a gap up to this size, so a request is counted as costing this much. */
 const BRIDGED_GAP = 256 * 1024;
 const MOST_KEPT_VALUES = 16e6;
 const PARALLEL_READS = 3;
 
+export interface Download {
+  readonly bytes: number;
+  /** Counts only rows that are too far apart to share a request. */
+  readonly requests: number;
+}
+
+const costOf = ({ bytes, requests }: Download) => bytes + requests * BRIDGED_GAP;
+
+const total = (downloads: Download[]): Download => ({
+  bytes: sum(downloads.map(({ bytes }) => bytes)),
+  requests: sum(downloads.map(({ requests }) => requests)),
+});
+
 /** A tile's place in the grid for one `step`. */
-interface Slot {
+interface Slot extends Download {
   readonly key: string;
   readonly x: number;
   readonly y: number;
   readonly width: number;
   readonly height: number;
   readonly step: number;
-  readonly bytes: number;
 }
 
 /** The power of two at which about one value is read for each pixel. */
@@ -40,7 +52,7 @@ export class Tiles {
   first: Tile | undefined;
   error: unknown;
   /** The download that the current view needs consent for. */
-  heldBackBytes = 0;
+  heldBack: Download | undefined;
   /** The least recently wanted come first. */
   readonly #kept = new Map<string, Tile>();
   readonly #reading = new Map<string, AbortController>();
@@ -59,8 +71,8 @@ export class Tiles {
   /** How many rows from the top the first view may cover. */
   get firstViewRows(): number {
     const { layout, rowBytes } = this.field;
-    const affordable = layout.height * rowBytes <= FIRST_VIEW_BYTES;
-    return affordable ? layout.height : FIRST_VIEW_TILES * this.#tileRows(1);
+    if (layout.height * rowBytes <= FIRST_VIEW_BYTES) return layout.height;
+    return (this.#rowDownload(1).requests ? 1 : FIRST_VIEW_TILES) * this.#tileRows(1);
   }
 
   /** Starts reading what the camera sees, and stops reading what it no longer does. */
@@ -73,11 +85,11 @@ export class Tiles {
     }
     this.#stopUnwanted();
     const missing = this.#wanted.filter(({ key }) => !this.#kept.has(key) && !this.#reading.has(key));
-    const bytesOf = (slots: Slot[]) => sum(slots.map(({ bytes }) => bytes));
-    const affordable = consented || bytesOf(missing) <= (this.first ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
+    const affordable =
+      consented || costOf(total(missing)) <= (this.first ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
     // A view that costs too much still gets one tile, if there would be nothing to see otherwise.
     this.#queue = missing.splice(0, affordable ? missing.length : Number(!this.first && !this.busy));
-    this.heldBackBytes = bytesOf(missing);
+    this.heldBack = missing.length ? total(missing) : undefined;
     this.#pump();
   }
 
@@ -107,15 +119,16 @@ export class Tiles {
     return tile.mask[at] ? tile.values[at] : undefined;
   }
 
-  /** The most that one sampled row of a tile downloads, with the gap that follows it. */
-  #rowCost(step: number): number {
+  /** What one sampled row of a tile downloads: itself and the gap to the next, or itself in a request of its own. */
+  #rowDownload(step: number): Download {
     const { rowBytes, layout } = this.field;
     const used = rowBytes * Math.min(1, (TILE_COLUMNS * step) / layout.width);
-    return Math.min(rowBytes * step, used + BRIDGED_GAP);
+    const bridged = rowBytes * step - used <= BRIDGED_GAP;
+    return bridged ? { bytes: rowBytes * step, requests: 0 } : { bytes: used, requests: 1 };
   }
 
   #tileRows(step: number): number {
-    return clamp(Math.floor(TILE_BYTES / this.#rowCost(step)), 1, MOST_TILE_ROWS);
+    return clamp(Math.floor(TILE_BYTES / costOf(this.#rowDownload(step))), 1, MOST_TILE_ROWS);
   }
 
   #slots(camera: Camera): Slot[] {
@@ -123,11 +136,13 @@ export class Tiles {
     const step = stepFor(camera);
     const width = TILE_COLUMNS * step;
     const height = this.#tileRows(step) * step;
+    const row = this.#rowDownload(step);
     const slots = [];
     for (let y = top - (top % height); y < bottom; y += height) {
-      const bytes = Math.floor((Math.min(height, this.field.layout.height - y) / step) * this.#rowCost(step));
+      const rows = Math.min(height, this.field.layout.height - y) / step;
+      const download = { bytes: Math.floor(rows * row.bytes), requests: Math.ceil(rows) * row.requests };
       for (let x = left - (left % width); x < right; x += width) {
-        slots.push({ key: `${step} ${x} ${y}`, x, y, width, height, step, bytes });
+        slots.push({ key: `${step} ${x} ${y}`, x, y, width, height, step, ...download });
       }
     }
     return slots;

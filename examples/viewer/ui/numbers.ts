@@ -2,7 +2,7 @@
 
 const whole = new Intl.NumberFormat('en');
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const share = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
+const share = new Intl.NumberFormat('en', { style: 'percent', maximumSignificantDigits: 3 });
 const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
 
 export const clamp = (value: number, low: number, high: number) => Math.min(Math.max(value, low), high);
