@@ -25,19 +25,18 @@ export interface InitOptions {
 
 let bindings: Bindings | undefined;
 let loading: Promise<void> | undefined;
-let readFile: ((url: URL) => Promise<BufferSource>) | undefined;
+let disk: { readFile(url: URL): Promise<ArrayBufferView>; readonly scriptUrl: string } | undefined;
 
 /** Makes `file:` URLs loadable. Only the Node entry point calls it. */
-export function setWasmReader(reader: typeof readFile): void {
-  readFile = reader;
+export function setWasmReader(reader: typeof disk): void {
+  disk = reader;
 }
 
 async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAssembly.Module> {
   if (source instanceof WebAssembly.Module) return source;
   // Not `instanceof URL`: Next.js replaces `new URL` with an object of its own.
   if (typeof source !== 'string' && !('href' in source)) return WebAssembly.compile(source as BufferSource);
-  if (readFile && `${source}`.startsWith('file:'))
-    return WebAssembly.compile(await readFile(new URL(source)));
+  if (disk && `${source}`.startsWith('file:')) return compile(await disk.readFile(new URL(source)));
   const response = await fetch(source);
   if (!response.ok) throw new Error(`HTTP status ${response.status} for ${source}`);
   return WebAssembly.compile(await response.arrayBuffer());
@@ -46,6 +45,8 @@ async function compile(source: NonNullable<InitOptions['wasm']>): Promise<WebAss
 /** Bundlers know this form of `new URL`: they copy the file, and rewrite the address. */
 function besideThisScript(): string {
   const { href } = new URL('./tensorferry.wasm', import.meta.url);
+  // On its server, Next.js gives the address that a page would use.
+  if (disk && href.startsWith('/')) return new URL('tensorferry.wasm', disk.scriptUrl).href;
   // Before version 8, Vite's development server moves a package's scripts and leaves its other files behind.
   return href.replace('/node_modules/.vite/deps/', '/node_modules/tensorferry/dist/');
 }

@@ -1,5 +1,5 @@
 // Bundles the TypeScript and the prebuilt module into dist/. It needs no C++ toolchain.
-import { copyFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root, run } from './run.mjs';
@@ -9,6 +9,18 @@ const ENTRY_POINTS = {
   inspect: 'js/inspect/index.ts',
   node: 'js/node/index.ts',
   cli: 'js/cli/main.ts',
+};
+
+/**
+ * js/wasm.ts finds the module, so Emscripten's glue needs no address of its own. Left in, webpack would write
+ * the path of each user's project into their public bundle.
+ */
+const glueWithoutAddress = {
+  name: 'glue-without-address',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /prebuilt[\\/]tensorferry\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', "''"),
+    })),
 };
 
 export async function bundle({ types = true } = {}) {
@@ -26,6 +38,7 @@ export async function bundle({ types = true } = {}) {
     // Keeps the paths in source maps inside the package when node_modules is a link.
     preserveSymlinks: true,
     external: ['node:*'],
+    plugins: [glueWithoutAddress],
     logLevel: 'warning',
   });
   copyFileSync(join(root, 'wasm/prebuilt/tensorferry.wasm'), join(root, 'dist/tensorferry.wasm'));

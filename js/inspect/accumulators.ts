@@ -19,7 +19,7 @@ declare module '../wasm.js' {
   }
 }
 
-export const asBytes = (array: TypedArray) =>
+export const asBytes = (array: TypedArray): Uint8Array =>
   new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 
 /** Gives an accumulator one array, or one for each side of a comparison. */

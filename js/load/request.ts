@@ -20,7 +20,7 @@ export interface TensorRequest {
   readonly inHand?: Uint8Array[];
 }
 
-export const NO_BYTES = new Uint8Array();
+export const NO_BYTES: Uint8Array = new Uint8Array();
 
 export function bytesOf(data: unknown, what: string, tensor?: string): Uint8Array {
   const bytes = toBytes(data);

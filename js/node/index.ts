@@ -5,6 +5,6 @@ import { setWasmReader } from '../wasm.js';
 import { openPath } from './files.js';
 
 setPathOpener(openPath);
-setWasmReader(readFile);
+setWasmReader({ readFile, scriptUrl: import.meta.url });
 
 export * from '../index.js';

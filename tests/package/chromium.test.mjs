@@ -1,5 +1,6 @@
 // The installed package in Chromium, through each bundler and through none.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
@@ -86,6 +87,10 @@ test('webpack 5', async (t) => {
     performance: false,
   });
   assert.ok(!stats.hasErrors() && !stats.hasWarnings(), stats.toString());
+  assert.ok(
+    !readFileSync(join(path, 'page.js'), 'utf8').includes(app),
+    "The bundle holds the project's path.",
+  );
   const pages = names.map((name) => [`/${name}.html`, `<script src="/${name}.js"></script>`]);
   await checkPages(t, (await serveStrictly(t, path, Object.fromEntries(pages))).origin);
 });

@@ -74,12 +74,11 @@ test('installs from a git URL with no compiler on PATH', async () => {
   const tools = join(folder, 'tools');
   for (const path of [repository, tools]) rmSync(path, { recursive: true, force: true });
 
-  const files = await output('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
+  const files = await output('git', ['ls-files', '-z'], {
     cwd: root,
   });
-  for (const file of files.split('\0')) {
-    if (file && file !== 'node_modules' && existsSync(join(root, file)))
-      cpSync(join(root, file), join(repository, file));
+  for (const file of [...files.split('\0').filter(Boolean), 'wasm/prebuilt']) {
+    if (existsSync(join(root, file))) cpSync(join(root, file), join(repository, file), { recursive: true });
   }
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@localhost'];
   for (const args of [['init'], ['add', '.'], [...identity, 'commit', '--no-gpg-sign', '-m', 'Copy']]) {
@@ -88,7 +87,7 @@ test('installs from a git URL with no compiler on PATH', async () => {
 
   mkdirSync(tools);
   symlinkSync(process.execPath, join(tools, 'node'));
-  for (const tool of ['npm', 'git', 'sh']) {
+  for (const tool of ['npm', 'git', 'sh', 'basename', 'sed', 'uname']) {
     symlinkSync((await output('sh', ['-c', `command -v ${tool}`])).trim(), join(tools, tool));
   }
   const cwd = await installAlone('from-git', `git+file://${repository}`, { PATH: tools });
