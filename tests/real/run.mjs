@@ -1,6 +1,6 @@
 // Checks the built package against real models. The first run installs tools and downloads the models.
 
-import { run } from '../../scripts/run.mjs';
+import { listFiles, run } from '../../scripts/run.mjs';
 import { ensureChromium } from '../../scripts/toolchain.mjs';
 import { ensureRealModels } from './models.mjs';
 
@@ -9,4 +9,5 @@ run(process.execPath, ['scripts/build.mjs', 'js']);
 const env = { ...process.env };
 const chromium = await ensureChromium();
 if (chromium !== 'chromium') env.CHROMIUM = chromium;
-run(process.execPath, ['--test', '--test-reporter=spec', 'tests/real/models.test.mjs'], { env });
+const tests = listFiles(['tests/real'], /\.test\.mjs$/);
+run(process.execPath, ['--test', '--test-concurrency=1', '--test-reporter=spec', ...tests], { env });
