@@ -38,9 +38,12 @@ export interface Catalog extends Metadata {
 /** Tensors cross in batches, so that the heap never holds the JSON of them all. */
 const BATCH = 2048;
 
-function readTensors(reader: ModelReader, count: number): Pick<Catalog, 'tensors' | 'storedTensors'> {
-  const tensors = new FrozenMap<ModelTensor>();
+function readTensors(
+  reader: ModelReader,
+  { tensorCount, grouped }: Summary,
+): Pick<Catalog, 'tensors' | 'storedTensors'> {
   const storedTensors = new FrozenMap<ModelTensor>();
+  const tensors = grouped ? new FrozenMap<ModelTensor>() : storedTensors;
   const add = (map: FrozenMap<ModelTensor>, tensor: ModelTensor) => {
     const { size } = map;
     put(map, tensor.name, tensor);
@@ -50,9 +53,10 @@ function readTensors(reader: ModelReader, count: number): Pick<Catalog, 'tensors
       throw new TensorFerryError('MALFORMED', message, { tensor: tensor.name });
     }
   };
-  for (let first = 0; first < count; first += BATCH) {
+  for (let first = 0; first < tensorCount; first += BATCH) {
     const { stored, logical } = deepFreeze(parse<Batch>(reader.tensors(first, BATCH)));
     for (const tensor of stored) add(storedTensors, tensor);
+    if (!grouped) continue;
     for (const tensor of logical)
       add(tensors, typeof tensor === 'number' ? (stored[tensor] as ModelTensor) : tensor);
   }
@@ -123,7 +127,7 @@ export async function readCatalog(
     const catalog = {
       format,
       ...readMetadata(summary, (file) => (opened[file] as OpenedFile).header),
-      ...readTensors(reader, summary.tensorCount),
+      ...readTensors(reader, summary),
       files: shards.map((shard) => catalogFile(shard, opened, open)),
       ...(unverifiable && { unverifiable }),
       ...(q4kLayout && { q4kLayout }),

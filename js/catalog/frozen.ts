@@ -25,7 +25,8 @@ export function put<V>(map: FrozenMap<V>, key: string, value: V): void {
 /** Freezes parsed JSON, with everything in it. */
 export function deepFreeze<T>(value: T): T {
   if (value && typeof value === 'object') {
-    for (const member of Object.values(Object.freeze(value))) deepFreeze(member);
+    Object.freeze(value);
+    for (const member of Array.isArray(value) ? value : Object.values(value)) deepFreeze(member);
   }
   return value;
 }

@@ -4,8 +4,8 @@ import type { ByteSource, Cursor, Slab } from '../source/source.js';
 import { check, parse, withSlots } from '../wasm.js';
 import type { Job, ModelReader, Progress } from './reader.js';
 
-/** A browser has six connections to an HTTP/1 host and queues the rest; over HTTP/2 all of these run at once. */
-const CONCURRENT_FILES = 16;
+/** A browser has six connections to an HTTP/1 host, and Node warns of more than ten listeners on one signal. */
+const CONCURRENT_FILES = 8;
 
 export interface OpenedFile {
   source: ByteSource;

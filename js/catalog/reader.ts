@@ -29,6 +29,8 @@ export interface PackedMetadata {
 export interface Summary {
   format: 'gguf' | 'safetensors' | 'rdrr';
   tensorCount: number;
+  /** Whether the logical tensors differ from the stored ones. */
+  grouped: boolean;
   packed?: PackedMetadata;
   metadata?: [key: string, value: unknown][];
   unverifiable?: string;

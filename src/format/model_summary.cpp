@@ -39,6 +39,8 @@ void ModelReader::write_summary(JsonWriter& out) const {
                                         : entry().kind == FileKind::Gguf ? "gguf"
                                                                          : "safetensors");
   out.key("tensorCount").size(table_.all().size());
+  const auto in_group = [](const auto& tensor) { return tensor->logical || tensor->is_companion; };
+  out.key("grouped").flag(std::ranges::any_of(table_.all(), in_group));
   write_metadata(out);
   if (manifest) {
     out.optional_text("unverifiable", why_unverifiable(entry().json()));

@@ -262,10 +262,10 @@ Status describe_scaled(const Group& group) {
   const bool integers = dtype == "I8";
   const bool fp4 = is_one_of(dtype, "U8 F4");
   const bool powers_of_two = is_one_of(group.scales.dtype, "U8 F8_E8M0");
-  // ComfyUI uses the same names and shapes, but stores block scales in tiles.
-  if ((fp4 || powers_of_two) &&
+  // ComfyUI uses the same names and shapes, but stores block scales in tiles and may rotate integer weights.
+  if ((fp4 || powers_of_two || integers) &&
       (group.find(".comfy_quant") != nullptr || group.metadata["_quantization_metadata"])) {
-    return unsupported({"ComfyUI's layout of block scales is not supported"});
+    return unsupported({"of ComfyUI's formats, only FP8 is supported"});
   }
   if (fp4) return set_fp4(group, ".weight_scale_2", "modelopt");
   if (!integers && !dtype.starts_with("F8_")) return misfit(group.codes);
