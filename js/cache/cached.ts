@@ -1,3 +1,4 @@
+import { Operation } from '../async/operation.js';
 import { type ErrorCode, TensorFerryError } from '../errors.js';
 import { closedError } from '../source/failures.js';
 import { HttpSource } from '../source/http.js';
@@ -6,16 +7,6 @@ import { BlockCursor, PADDING_BYTES, readBlock } from './block-cursor.js';
 import { Blocks, partOf } from './blocks.js';
 import { type CachedModel, hashAt, lookUp } from './lookup.js';
 import { BLOCK_BYTES, createVersion, findVersion } from './store.js';
-
-/** Rejects as soon as `signal` aborts, even if `work` takes longer to notice. */
-function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const onAbort = () => reject(signal.reason);
-    if (signal.aborted) onAbort();
-    signal.addEventListener('abort', onAbort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
-  });
-}
 
 /** A remote file, read from storage where it is there and stored where it is not. */
 export class CachedSource implements ByteSource {
@@ -50,8 +41,8 @@ export class CachedSource implements ByteSource {
   }
 
   open(position: number, end: number, callerSignal: AbortSignal): Cursor {
-    const abort = new AbortController();
-    const { signal } = abort;
+    const pass = new Operation();
+    const { signal } = pass;
     let inner: Cursor | undefined;
     const cursor: Cursor = {
       read: async (slab, length, atLeast) => {
@@ -59,9 +50,9 @@ export class CachedSource implements ByteSource {
         signal.throwIfAborted();
         callerSignal.addEventListener('abort', cursor.close);
         try {
-          if (!inner) await abortable(this.#prepare(signal), signal);
+          if (!inner) await pass.until(this.#prepare(signal));
           inner ??= this.#innerCursor(position, end, signal);
-          const bytes = await abortable(inner.read(slab, length, atLeast), signal);
+          const bytes = await pass.until(inner.read(slab, length, atLeast));
           const inHeader = this.#dataStart === undefined && position <= this.#headerRead;
           position += bytes.length;
           if (inHeader) this.#headerRead = Math.max(this.#headerRead, position);
@@ -76,7 +67,7 @@ export class CachedSource implements ByteSource {
         this.#cursors.delete(cursor);
         // Closed before the abort, a forward-only reply is parked for the next cursor.
         if (!callerSignal.aborted) inner?.close();
-        abort.abort(callerSignal.aborted ? callerSignal.reason : closedError(this.name));
+        pass.fail(callerSignal.aborted ? callerSignal.reason : closedError(this.name));
         inner?.close();
       },
     };

@@ -9,50 +9,52 @@ const LOCK = 'tensorferry-cache';
 /**
  * Access handles read several times faster than `File` does, but exist only in workers. The source is text so
  * that no bundler has to find it. It answers with the buffer and a byte count, which is -1 after any failure.
+ * Chromium never settles `createSyncAccessHandle` if its handle is collected meanwhile, so `inUse` keeps it alive.
  */
 const WORKER_SOURCE = `
+const inUse = new Map();
 onmessage = async ({ data: { folder, name, buffer, length }, ports: [port] }) => {
   let count = -1, file;
   try {
-    file = await (await folder.getFileHandle(name, { create: !!length })).createSyncAccessHandle();
+    inUse.set(port, await folder.getFileHandle(name, { create: !!length }));
+    file = await inUse.get(port).createSyncAccessHandle();
     if (length) file.truncate(file.write(new Uint8Array(buffer, 0, length)));
     else file.read(buffer);
     count = file.getSize();
   } catch {}
   file?.close();
+  inUse.delete(port);
   port.postMessage({ buffer, count }, [buffer]);
-};
-postMessage(0);`;
+};`;
 
 let started = false;
-/** Set once it runs. Where a content security policy forbids it, it never is. */
-let worker: Worker | undefined;
+/** Set once it has answered a request. Where a content security policy forbids it, it never is. */
+let running: Worker | undefined;
 
-export function startWorker(): void {
+export function startWorker(root: Folder): void {
   if (started) return;
   started = true;
   const url = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: 'text/javascript' }));
   try {
-    const starting = new Worker(url);
-    starting.onerror = (event) => event.preventDefault();
-    starting.onmessage = () => {
-      worker = starting;
-    };
+    const worker = new Worker(url);
+    worker.onerror = (event) => event.preventDefault();
+    inWorker(worker, root, '', { buffer: new ArrayBuffer(0) }, 0).then(() => {
+      running = worker;
+    });
   } catch {}
 }
 
 /** Lends the slab to the worker, to write its first `length` bytes or, with 0, to read. Gives the file's size. */
-function inWorker(folder: Folder, name: string, slab: Slab, length: number): Promise<number> {
-  return new Promise<number>((resolve) => {
-    if (!worker) return resolve(-1);
-    const { port1, port2 } = new MessageChannel();
+function inWorker(worker: Worker, folder: Folder, name: string, slab: Slab, length: number): Promise<number> {
+  const { port1, port2 } = new MessageChannel();
+  worker.postMessage({ folder, name, buffer: slab.buffer, length }, [slab.buffer, port2]);
+  return new Promise((resolve) => {
     port1.onmessage = ({ data }) => {
       port1.close();
       slab.buffer = data.buffer;
       resolve(data.count);
     };
-    worker.postMessage({ folder, name, buffer: slab.buffer, length }, [slab.buffer, port2]);
-  }).catch(() => -1);
+  });
 }
 
 /** A browser refuses to open or remove a file that is open elsewhere, so tabs take turns. */
@@ -68,7 +70,7 @@ export async function fileIn(folder: Folder, name: string): Promise<File> {
 /** Reads a file to the front of the slab and gives its size. Of one that is too large, only the size counts. */
 export function readInto(folder: Folder, name: string, slab: Slab): Promise<number> {
   return withFile(folder, name, async () => {
-    const count = await inWorker(folder, name, slab, 0);
+    const count = running ? await inWorker(running, folder, name, slab, 0) : -1;
     if (count >= 0) return count;
     const file = await fileIn(folder, name);
     if (file.size > slab.buffer.byteLength) return file.size;
@@ -82,7 +84,7 @@ export function readInto(folder: Folder, name: string, slab: Slab): Promise<numb
 /** Writes the front of the slab as a file. If the page closes meanwhile, any part of it may be left. */
 export function writeFrom(folder: Folder, name: string, slab: Slab, length: number): Promise<void> {
   return withFile(folder, name, async () => {
-    if ((await inWorker(folder, name, slab, length)) === length) return;
+    if (running && (await inWorker(running, folder, name, slab, length)) === length) return;
     await replace(folder, name, new Uint8Array(slab.buffer, 0, length));
   });
 }

@@ -19,11 +19,12 @@ export async function cachingOpener(
     warned = true;
   };
   const canWrite = globalThis.FileSystemFileHandle && 'createWritable' in FileSystemFileHandle.prototype;
-  if (!canWrite || !(await folderAt([]).catch(() => undefined))) {
+  const root = canWrite && (await folderAt([]).catch(() => undefined));
+  if (!root) {
     warn('there is no writable origin private file system here');
     return (file) => new HttpSource(file, settings);
   }
-  startWorker();
+  startWorker(root);
   const model: CachedModel = {
     url: url.href,
     settings,

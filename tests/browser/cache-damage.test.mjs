@@ -191,3 +191,13 @@ test('gives the right bytes while another tab deletes the cache', async () => {
     },
   );
 });
+
+test('does not hang when garbage is collected while its worker opens a block', {
+  timeout: 120_000,
+}, async () => {
+  await load(serve(large));
+  const [worker] = page.workers();
+  const interval = await worker.evaluate(() => setInterval(gc, 1));
+  for (let round = 0; round < 3; round++) await load(large);
+  await worker.evaluate((id) => clearInterval(id), interval);
+});

@@ -11,7 +11,7 @@ export const CHECK_BYTES = 1 << 14;
 /** Four blocks, with tensors that cross their edges. */
 export const large = servedBytes([[5 * MIB + 1], [77], [7 * MIB], [MIB + 3]]);
 
-export const browser = await launchBrowser({ persistent: true });
+export const browser = await launchBrowser({ persistent: true, args: ['--js-flags=--expose-gc'] });
 export const { page } = browser;
 export const server = await startServer();
 
