@@ -48,7 +48,7 @@ Status read_transform(Json transform, const PackedMatrix& codes, size_t rank, Sc
   const double zero = per_row || !transform["zeroPoint"] ? 0 : transform["zeroPoint"].number().value_or(0.5);
   const bool known_semantics =
       divided || transform["scaleSemantics"].text() == "step" || !transform["scaleSemantics"];
-  if (!(scale > 0 && std::isfinite(static_cast<float>(scale))) || zero != std::floor(zero) ||
+  if (scale <= 0 || !std::isfinite(static_cast<float>(scale)) || zero != std::floor(zero) ||
       std::abs(zero) > 0x1p23 || (per_row && (rank != 2 || !known_semantics))) {
     return fail(
         ErrorCode::InvalidArgument,
