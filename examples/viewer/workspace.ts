@@ -12,7 +12,7 @@ import { recall, remember } from './ui/address.js';
 import { el, fill, note } from './ui/dom.js';
 import { failure } from './ui/failure.js';
 import { latest } from './ui/job.js';
-import { counted, formatBytes, formatCompact, sum } from './ui/numbers.js';
+import { counted, formatBytes, formatCompact, joined, sum } from './ui/numbers.js';
 import { tabs } from './ui/tabs.js';
 
 const FORMATS = { gguf: 'GGUF', safetensors: 'safetensors', rdrr: 'shard manifest' };
@@ -40,7 +40,7 @@ function summary({ model, fileName }: Opened, tensors: ModelTensor[], isSample: 
     'div',
     'summary',
     el('h1', { title: fileName }, fileName),
-    el('p', {}, parts.filter(Boolean).join(' · ')),
+    el('p', {}, joined(parts)),
     isSample && sampleCredit(),
     typeBar(model),
   );

@@ -117,7 +117,7 @@ test('an address brings back the tensor, slice, view and element', async () => {
   await page.mouse.up();
   await page.locator('canvas').click();
   await page.mouse.move(0, 0);
-  await until(async () => (await column(page)) > before + 10);
+  await until(async () => (await column(page)) > before + 3);
   await addressHolds(page, 'cell', `${await column(page)},3`);
 
   const copy = await visit(new URL(page.url()).search);

@@ -32,7 +32,7 @@ test('opens on the sample, with its credit, metadata and vocabulary', async () =
   await heatMapDrawn(page);
   assert.match(
     await page.locator('.summary').textContent(),
-    /13 tensors.*SmolLM2-135M-Instruct by Hugging Face.*Apache/,
+    /13\stensors.*SmolLM2-135M-Instruct by Hugging Face.*Apache/,
   );
 
   await tab(page, 'Metadata');
@@ -70,7 +70,7 @@ test('opens dropped shards as one model, and says what to do when one is missing
   const shards = readdirSync(folder).filter((name) => name.endsWith('.gguf'));
   const page = await visit({ tensor: 'output_norm.weight' });
   await drop(page, folder, shards.toReversed());
-  await page.getByText(new RegExp(`${Object.keys(tensors).length} tensors.*3 files`)).waitFor();
+  await page.getByText(new RegExp(`${Object.keys(tensors).length}\\stensors.*3\\sfiles`)).waitFor();
   await heatMapDrawn(page);
   assert.equal(new URL(page.url()).search, '');
 

@@ -75,9 +75,9 @@ export function loadPanel({ model, signal: closed }: Opened, showPlan: () => voi
     const { fetchBytes, gpuBytes, unloadable } = plan;
     fill(
       brief,
-      `Reads ${formatBytes(fetchBytes)} into ${formatBytes(gpuBytes)} of ${onGPU ? 'GPU ' : ''}memory. `,
-      unloadable.length > 0 && `Skips ${counted(unloadable.length, 'tensor')}. `,
       button('Plan', showPlan, { class: 'link' }),
+      `: read ${formatBytes(fetchBytes)}, use ${formatBytes(gpuBytes)} ${onGPU ? 'on the GPU' : 'of memory'}`,
+      unloadable.length > 0 && `, skip ${counted(unloadable.length, 'tensor')}`,
     );
     if (planHolder.isConnected) fill(planHolder, planView(plan));
   }

@@ -6,7 +6,7 @@ import { recall, recallNumbers, remember } from '../ui/address.js';
 import { type Child, el, fill, note, section, select } from '../ui/dom.js';
 import { failure } from '../ui/failure.js';
 import { debounced, latest } from '../ui/job.js';
-import { clamp, formatBytes, formatCount, formatShape, formatValue } from '../ui/numbers.js';
+import { clamp, formatBytes, formatCount, formatShape, formatValue, joined } from '../ui/numbers.js';
 import { type Comparison, counterpartOf, distance } from './comparison.js';
 import { elementFacts } from './element.js';
 import { differenceField, sliceField } from './field.js';
@@ -25,12 +25,7 @@ function heading({ model }: Opened, tensor: ModelTensor, ...controls: Child[]): 
     bytes > 0 && values > 0 && `${formatValue((8 * bytes) / values, 3)} bits a value`,
     tensor.shape.length === 1 && values > 2 && 'folded into rows',
   ];
-  const title = el(
-    'div',
-    'title',
-    el('h2', { title: tensor.name }, tensor.name),
-    note(parts.filter(Boolean).join(' · ')),
-  );
+  const title = el('div', 'title', el('h2', { title: tensor.name }, tensor.name), note(joined(parts)));
   return el('div', 'heading', title, ...controls);
 }
 

@@ -36,3 +36,8 @@ export function formatExact(value: number): string {
   }
   return `${value}`;
 }
+
+/** Short facts in a line that breaks only between them. */
+export function joined(parts: readonly (string | false)[]): string {
+  return parts.flatMap((part) => (part ? part.replaceAll(' ', '\u00a0') : [])).join(' · ');
+}
