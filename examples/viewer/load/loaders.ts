@@ -18,6 +18,9 @@ export type Loader = (model: Model, output: Form, plan: LoadPlan, transfer: Tran
 /** A tab that holds much more than this in arrays may be killed. */
 const MOST_KEPT_ON_CPU = 2e9;
 
+/** Chromium's software adapter is out of memory for a buffer of exactly its `maxBufferSize`. */
+const HEADROOM = 4096;
+
 export async function findAdapter(): Promise<GPUAdapter | undefined> {
   return (await navigator.gpu?.requestAdapter({ powerPreference: 'high-performance' })) ?? undefined;
 }
@@ -32,7 +35,7 @@ export const loadToGPU: Loader = async (model, output, plan, transfer) => {
   const adapter = await findAdapter();
   if (!adapter) throw new Error('The GPU is no longer available. Reload the page.');
   const capped = (limit: keyof LoadPlan['requiredLimits']) =>
-    Math.min(plan.requiredLimits[limit], adapter.limits[limit]);
+    Math.min(plan.requiredLimits[limit], adapter.limits[limit] - HEADROOM);
   const device = await adapter.requestDevice({
     requiredLimits: {
       maxBufferSize: capped('maxBufferSize'),
