@@ -18,8 +18,8 @@ std::vector<uint8_t> copy_of_slot(size_t size) {
 }
 
 bool start(ModelReader& reader, std::string request) {
-  const auto document = JsonDocument::parse(std::move(request));
-  return succeeded(document ? reader.start((*document)->root()) : Failure(document.error()));
+  auto document = JsonDocument::parse(std::move(request));
+  return succeeded(document ? reader.start((*document)->root()) : document.failure());
 }
 
 val current_round(ModelReader& reader) {
@@ -43,7 +43,7 @@ val progress(ModelReader& reader, size_t index) {
   const FileReader& file = reader.file(index);
   JsonWriter out;
   out.begin_object();
-  if (const auto read = file.next_read()) {
+  if (auto read = file.next_read()) {
     out.key("read").begin_object().key("offset").size(read->offset).key("length").size(read->length);
     out.key("atLeast").size(read->at_least);
     if (read->window_end) out.key("windowEnd").size(*read->window_end);

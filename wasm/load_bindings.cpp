@@ -77,7 +77,7 @@ class Load {
   void use_sink(ValueSink* sink) { sink_ = sink; }
 
   val add(std::string request) {
-    const auto document = JsonDocument::parse(std::move(request));
+    auto document = JsonDocument::parse(std::move(request));
     if (!document) return failed(document.error());
     const Json root = (*document)->root();
     const Slots whole_inputs;
@@ -106,7 +106,7 @@ class Load {
   }
   val read_overflow() { return hand_over(uploader_->batch().read_overflow()); }
   val fail_with_overflow(uint32_t job) {
-    return failed(in_tensor(jobs_[job].tensor.name, f16_overflow().error()).error());
+    return failed(in_tensor(jobs_[job].tensor.name, f16_overflow()).error());
   }
 
   val locate(uint32_t job, double element) {
@@ -129,7 +129,7 @@ class Load {
     } else {
       status = converter_.convert(job, step, slots, slots);
     }
-    return status || succeeded(in_tensor(job.tensor.name, std::move(status).error()));
+    return status || succeeded(in_tensor(job.tensor.name, status.failure()));
   }
 
   Config config_;

@@ -10,7 +10,7 @@ namespace tensorferry {
 struct Location {
   static Result<Location> parse(Json json, std::string_view name);
 
-  [[nodiscard]] bool is(std::string_view dtype_name) const { return dtype->name == dtype_name; }
+  [[nodiscard]] bool is(const char* dtype_name) const { return dtype->name == dtype_name; }
   [[nodiscard]] bool stored_transposed() const { return json["layout"].text() == "column"; }
   [[nodiscard]] Json transform() const { return json["sourceTransform"]; }
   [[nodiscard]] Json storage() const { return json["storage"]; }

@@ -81,7 +81,7 @@ Result<std::vector<Companion>> parse_companions(Json described, const Location& 
                   {"its `", role, "` are ", Quoted{declared}, ", not ", Quoted{name}, "."});
     }
     auto location = parse_sized_location(value, name);
-    auto stored = location ? PackedMatrix::of(*location, false) : Failure(location.error());
+    auto stored = location ? PackedMatrix::of(*location, false) : location.failure();
     if (!stored) return fail(stored.error().code, {"in its `", role, "`, ", stored.error().message});
     stored->input = i + 1;
     companions.push_back({role, std::move(*location), *stored});

@@ -5,7 +5,7 @@
 
 namespace tensorferry {
 
-inline constexpr std::string_view kCompanionRoles = "scales biases zeroPoints groupIndex globalScale shape";
+inline constexpr const char* kCompanionRoles = "scales biases zeroPoints groupIndex globalScale shape";
 inline constexpr size_t kCompanionRoleCount = 6;
 
 /// Where an element is stored. A block is the values that share a scale, or else the type's own block.

@@ -52,6 +52,8 @@ Json Json::operator[](std::string_view key) const {
   return {};
 }
 
+[[gnu::noinline]] Json Json::operator[](const char* key) const { return (*this)[std::string_view(key)]; }
+
 Json::Member Json::member(size_t index) const {
   const auto& entry = value_->MemberBegin()[static_cast<ptrdiff_t>(index)];
   return {.key = Json(entry.name).text(), .value = Json(entry.value)};
@@ -125,10 +127,7 @@ JsonWriter& JsonWriter::size(uint64_t value) {
   return *this;
 }
 
-JsonWriter& JsonWriter::number(double value) {
-  writer_.Double(value);
-  return *this;
-}
+[[gnu::noinline]] JsonWriter& JsonWriter::text(const char* value) { return text(std::string_view(value)); }
 
 JsonWriter& JsonWriter::flag(bool value) {
   writer_.Bool(value);
@@ -179,7 +178,7 @@ JsonWriter& JsonWriter::end_array() {
   return *this;
 }
 
-JsonWriter& JsonWriter::optional_text(std::string_view name, std::string_view value) {
+JsonWriter& JsonWriter::optional_text(const char* name, std::string_view value) {
   return value.empty() ? *this : key(name).text(value);
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/result.h"
 #include "core/sizes.h"
+#include "core/text.h"
 
 namespace tensorferry {
 
@@ -25,6 +26,7 @@ class Json {
   explicit operator bool() const { return value_ != nullptr && !value_->IsNull(); }
   /// Linear in the number of members: walk large objects with member().
   Json operator[](std::string_view key) const;
+  Json operator[](const char* key) const;
   /// This value if present, else `other`.
   [[nodiscard]] Json otherwise(Json other) const { return *this ? *this : other; }
 
@@ -78,11 +80,10 @@ class JsonWriter {
  public:
   JsonWriter() : writer_(buffer_) {}
 
-  JsonWriter& key(std::string_view name) { return text(name); }
+  JsonWriter& key(const char* name) { return text(name); }
+  JsonWriter& text(const char* value);
   JsonWriter& text(std::string_view value);
   JsonWriter& size(uint64_t value);
-  /// Null when not finite.
-  JsonWriter& number(double value);
   JsonWriter& flag(bool value);
   JsonWriter& sizes(std::span<const uint64_t> values);
   JsonWriter& copy(Json value);
@@ -95,7 +96,7 @@ class JsonWriter {
   JsonWriter& end_array();
 
   /// Writes the member unless `value` is empty.
-  JsonWriter& optional_text(std::string_view name, std::string_view value);
+  JsonWriter& optional_text(const char* name, std::string_view value);
 
   [[nodiscard]] std::string_view view() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 

@@ -4,21 +4,16 @@
 
 namespace tensorferry {
 
-std::string_view infer_role(std::string_view tensor_name) {
+const char* infer_role(std::string_view tensor_name) {
   const std::string lower = to_lower(tensor_name);
   const std::string_view name = lower;
-  const auto contains = [name](std::string_view words) {
-    return any_word(words, [name](std::string_view word) { return name.contains(word); });
-  };
-  const auto weight_of = [name](std::string_view words) {
-    if (!name.ends_with(".weight")) return false;
-    const std::string_view module = name.substr(0, name.size() - 7);
-    return any_word(words, [module](std::string_view word) { return module.ends_with(word); });
-  };
+  const auto contains = [&](const char* words) { return has_word(name, Match::Anywhere, words); };
+  const std::string_view module = name.ends_with(".weight") ? name.substr(0, name.size() - 7) : "";
+  const auto weight_of = [&](const char* words) { return has_word(module, Match::End, words); };
   const bool in_model = name.starts_with("model.");
   const std::string_view path = name.substr(in_model ? 6 : 0);
   const std::string_view tower = path.substr(0, path.find('.'));
-  const auto in_tower = [&](std::string_view anywhere, std::string_view top_level_only) {
+  const auto in_tower = [&](const char* anywhere, const char* top_level_only) {
     return is_one_of(tower, anywhere) || (!in_model && is_one_of(tower, top_level_only));
   };
 
@@ -47,9 +42,9 @@ std::string_view infer_role(std::string_view tensor_name) {
   }
   if (contains("norm ln_")) return "norm";
   const bool in_diffusion_model =
-      any_word("transformer. mmdit. unet. vae. diffusion_model. model.diffusion_model. text_encoder",
-               [name](std::string_view prefix) { return name.starts_with(prefix); });
-  return in_diffusion_model && (name.ends_with(".weight") || name.ends_with("_weight")) ? "matmul" : "other";
+      has_word(name, Match::Start,
+               "transformer. mmdit. unet. vae. diffusion_model. model.diffusion_model. text_encoder");
+  return in_diffusion_model && has_word(name, Match::End, ".weight _weight") ? "matmul" : "other";
 }
 
 bool is_matrix_role(std::string_view role) {

@@ -6,7 +6,7 @@
 namespace tensorferry {
 
 /// One of the public role names; "other" when the name says nothing.
-std::string_view infer_role(std::string_view tensor_name);
+const char* infer_role(std::string_view tensor_name);
 
 bool is_matrix_role(std::string_view role);
 

@@ -87,11 +87,10 @@ Status GgufParser::feed(Bytes chunk) {
   for (bool whole = true; whole && !parsed_all();) {
     Result<bool> outcome = read_record(in);
     needed_ = position_ + in.position;
-    if (outcome && needed_ > limits::kHeaderBytes)
-      outcome = over_limit("bytes in a header", limits::kHeaderBytes);
-    if (!outcome) {
-      outcome.error().offset = position_ + used;
-      return Failure(std::move(outcome).error());
+    if (!outcome || needed_ > limits::kHeaderBytes) {
+      Failure failure = outcome ? over_limit("bytes in a header", limits::kHeaderBytes) : outcome.failure();
+      failure.error().offset = position_ + used;
+      return failure;
     }
     whole = *outcome;
     if (whole) used = in.position;
@@ -194,7 +193,7 @@ Result<bool> GgufParser::pass_values(GgufCursor& in) {
 Result<bool> GgufParser::read_tensor(GgufCursor& in) {
   TF_TRY(name, read_name(in));
   const uint32_t rank = in.u32();
-  if (rank > limits::kRank) return in_tensor(name, invalid_shape().error());
+  if (rank > limits::kRank) return in_tensor(name, invalid_shape());
   Shape shape(rank);
   for (size_t i = rank; i-- > 0;) shape[i] = in.count();
   const uint32_t type_id = in.u32();
@@ -206,7 +205,7 @@ Result<bool> GgufParser::read_tensor(GgufCursor& in) {
   tensor.offset = offset;
   tensor.big_endian = in.encoding.big_endian;
   --tensors_left_;
-  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.error());
+  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.failure());
   return true;
 }
 
@@ -218,9 +217,9 @@ Result<Tensors> GgufParser::take_tensors(std::optional<uint64_t> file_size) {
   for (const auto& tensor : tensors_) {
     const auto offset = checked_add(data_start(), tensor->offset);
     if (!offset || !checked_add(*offset, tensor->size.value_or(0)) || tensor->offset % alignment != 0) {
-      const Failure failure =
+      Failure failure =
           damaged({"its offset ", tensor->offset, " is too large or not a multiple of ", alignment});
-      return in_tensor(tensor->name, failure.error());
+      return in_tensor(tensor->name, std::move(failure));
     }
     tensor->offset = *offset;
   }

@@ -8,7 +8,7 @@ namespace tensorferry::format {
 namespace {
 
 constexpr size_t kPathBytes = 1024;
-constexpr std::string_view kRoles =
+constexpr const char* kRoles =
     "embedding lm_head norm matmul conv expert router vision audio projector other";
 
 /// Whether a field that may be left out has the one value that it can have.
@@ -190,7 +190,7 @@ Status add_manifest_tensors(Json locations, const std::vector<Shard>& shards, Te
   for (size_t i = 0; i < locations.member_count(); ++i) {
     const auto [name, location] = locations.member(i);
     if (auto read = read_location(name, location, shards, tensors); !read)
-      return in_tensor(name, read.error());
+      return in_tensor(name, read.failure());
   }
   TF_CHECK(check_overlaps(tensors));
   sort_by_position(tensors);
@@ -200,9 +200,8 @@ Status add_manifest_tensors(Json locations, const std::vector<Shard>& shards, Te
     for (const Companion& companion : tensor->details().companions) {
       Tensor* found = table.find(companion.tensor);
       if (found == nullptr || found == tensor.get()) {
-        return in_tensor(
-            tensor->name,
-            damaged({"its companion ", Quoted{companion.tensor}, " is not another listed tensor"}).error());
+        return in_tensor(tensor->name, damaged({"its companion ", Quoted{companion.tensor},
+                                                " is not another listed tensor"}));
       }
       found->is_companion = true;
     }

@@ -17,10 +17,9 @@ constexpr uint64_t kAllHeaderBytes = 2 * limits::kHeaderBytes;
 constexpr const char* kSettingsFiles[] = {"config.json", "quantize_config.json", "quant_config.json"};
 
 Failure wrong_shard(const FileReader& shard, TextParts cause) {
-  return in_file(
-      shard.name(),
-      fail(ErrorCode::Malformed, {concat(cause), ". Use the shards of one download, under their own names."})
-          .error());
+  return in_file(shard.name(),
+                 fail(ErrorCode::Malformed,
+                      {concat(cause), ". Use the shards of one download, under their own names."}));
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ Status ModelReader::advance() {
   round_.clear();
   while (round_.empty() && next_ != nullptr) {
     const Step step = std::exchange(next_, nullptr);
-    if (auto status = (this->*step)(); !status) return in_file(entry().name(), std::move(status).error());
+    if (auto status = (this->*step)(); !status) return in_file(entry().name(), status.failure());
   }
   return {};
 }
@@ -165,7 +164,7 @@ Status ModelReader::request_indexed_shards(size_t index) {
   std::vector<std::string_view> names;
   for (size_t i = 0; i < weight_map.member_count(); ++i) {
     const auto [tensor, shard] = weight_map.member(i);
-    if (shard.text().empty()) return in_tensor(tensor, damaged({"weight_map gives it no file name"}).error());
+    if (shard.text().empty()) return in_tensor(tensor, damaged({"weight_map gives it no file name"}));
     if (seen.add(shard.text(), 0)) names.push_back(shard.text());
   }
   if (names.size() > limits::kShards) return over_limit("shards", limits::kShards);
@@ -187,8 +186,7 @@ Status ModelReader::collect_tensors() {
     for (auto& tensor : std::exchange(shard.tensors, {})) {
       if (!tensor) continue;
       tensor->file = static_cast<uint32_t>(i);
-      if (auto added = table_.add(std::move(tensor)); !added)
-        return in_file(shard.name(), std::move(added).error());
+      if (auto added = table_.add(std::move(tensor)); !added) return in_file(shard.name(), added.failure());
     }
   }
   return {};
@@ -228,10 +226,8 @@ Status ModelReader::apply_index(Json weight_map) {
   for (size_t i = 0; i < found.size(); ++i) {
     const auto [tensor, shard] = weight_map.member(i);
     if (found[i] != 0 || entries.find(tensor) != i) continue;
-    return in_file(
-        shard.text(),
-        in_tensor(tensor, damaged({"the index places it in this shard, which does not hold it"}).error())
-            .error());
+    return in_file(shard.text(),
+                   in_tensor(tensor, damaged({"the index places it in this shard, which does not hold it"})));
   }
   return {};
 }
@@ -275,7 +271,7 @@ Status ModelReader::open_manifest() {
 Status ModelReader::after_manifest_tensors() {
   const Json locations = files_.size() > 1 ? last_file().json() : entry().json()["tensors"];
   auto added = add_manifest_tensors(locations, manifest_shards_, table_);
-  if (!added) return in_file(last_file().name(), std::move(added).error());
+  if (!added) return in_file(last_file().name(), added.failure());
   return {};
 }
 

@@ -5,7 +5,7 @@
 namespace tensorferry::format {
 namespace {
 
-void write_members(Json object, std::string_view except, JsonWriter& out) {
+void write_members(Json object, const char* except, JsonWriter& out) {
   for (size_t i = 0; i < object.member_count(); ++i) {
     const auto [key, value] = object.member(i);
     if (!is_one_of(key, except)) out.begin_array().text(key).copy(value).end_array();

@@ -28,7 +28,7 @@ struct Group {
   const Tensor& scales;
   Tensor& weight;
 
-  [[nodiscard]] const Tensor* find(std::string_view suffix) const { return table.find(module, suffix); }
+  [[nodiscard]] const Tensor* find(const char* suffix) const { return table.find(module, suffix); }
 };
 
 // The error of each becomes the weight's problem.

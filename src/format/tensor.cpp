@@ -96,7 +96,7 @@ Json IndexedObject::operator[](std::string_view key) const {
 Status TensorTable::add(std::unique_ptr<Tensor> tensor) {
   if (tensors_.size() >= limits::kTensors) return over_limit("tensors", limits::kTensors);
   if (!names_.add(tensor->name, tensors_.size())) {
-    return in_tensor(tensor->name, damaged({"two tensors have this name"}).error());
+    return in_tensor(tensor->name, damaged({"two tensors have this name"}));
   }
   tensors_.push_back(std::move(tensor));
   return {};
@@ -123,8 +123,7 @@ Status check_extents(const Tensors& tensors, std::optional<uint64_t> file_size) 
   for (const auto& tensor : tensors) {
     if (tensor->size == 0) continue;
     if (previous != nullptr && tensor->offset < previous->end()) {
-      return in_tensor(tensor->name,
-                       damaged({"its bytes overlap those of ", Quoted{previous->name}}).error());
+      return in_tensor(tensor->name, damaged({"its bytes overlap those of ", Quoted{previous->name}}));
     }
     previous = tensor.get();
   }

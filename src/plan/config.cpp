@@ -6,7 +6,7 @@
 
 namespace tensorferry {
 
-Result<std::string_view> choice(Json object, std::string_view key, std::string_view choices) {
+Result<std::string_view> choice(Json object, const char* key, const char* choices) {
   const Json value = object[key];
   if (!value || is_one_of(value.text(), choices)) return value.text();
   return fail(ErrorCode::InvalidArgument,

@@ -34,6 +34,6 @@ struct Config {
 };
 
 /// The text of `object[key]`, which must be absent or one of the space-separated `choices`.
-Result<std::string_view> choice(Json object, std::string_view key, std::string_view choices);
+Result<std::string_view> choice(Json object, const char* key, const char* choices);
 
 }  // namespace tensorferry

@@ -226,11 +226,10 @@ struct Planner {
       if (config.split && rows_that_fit > 0) {
         part_rows = rows_that_fit;
       } else {
-        const auto error =
-            fail(ErrorCode::TooLarge,
-                 {"it needs a buffer of ", bytes, " bytes, over the device's ", limit,
-                  ". Request the limits that plan() gives", config.split ? "." : ", or pass `split: true`."});
-        answer.key("tooLarge").error(in_tensor(job.tensor.name, error.error()).error());
+        auto error = fail(ErrorCode::TooLarge, {"it needs a buffer of ", bytes, " bytes, over the device's ",
+                                                limit, ". Request the limits that plan() gives",
+                                                config.split ? "." : ", or pass `split: true`."});
+        answer.key("tooLarge").error(in_tensor(job.tensor.name, std::move(error)).error());
       }
     }
     answer.key("byteLength").size(bytes).key("parts").begin_array();
@@ -301,8 +300,8 @@ struct Planner {
     answer.key("reason").text(route.reason);
     if (route.warn)
       answer.key("warning").text(concat({"Tensor ", Quoted{job.tensor.name}, ": ", route.reason, "."}));
-    const bool attention = any_word("q_proj k_proj v_proj qkv_proj attn_q attn_k attn_v",
-                                    [&](std::string_view word) { return job.tensor.name.contains(word); });
+    const bool attention =
+        has_word(job.tensor.name, Match::Anywhere, "q_proj k_proj v_proj qkv_proj attn_q attn_k attn_v");
     if (config.parity_samples > 0 && attention && location.is("Q4_K") && route.form != Form::Raw) {
       answer.key("paritySamples")
           .size(std::min(config.parity_samples, job.outputs[0].byte_length / job.outputs[0].value_bytes()));
@@ -341,8 +340,7 @@ struct Planner {
 Result<Job> Job::plan(Json request, const Config& config, const Inputs* in_hand, JsonWriter& answer) {
   Planner planner{.request = request, .config = config, .in_hand = in_hand, .answer = answer};
   planner.job.tensor.name = request["name"].text();
-  if (auto planned = planner.plan(); !planned)
-    return in_tensor(planner.job.tensor.name, std::move(planned).error());
+  if (auto planned = planner.plan(); !planned) return in_tensor(planner.job.tensor.name, planned.failure());
   return std::move(planner.job);
 }
 

@@ -41,7 +41,7 @@ Route q4k_route(const Location& location, const Config& config) {
     if (route.also_raw) route.reason = "mixed mode delivers it both decoded and as Q4_K";
     return route;
   }
-  if (is_one_of(location.role(), config.q4k_fused_roles) && !is_packed_q4k(location)) {
+  if (is_one_of(location.role(), config.q4k_fused_roles.c_str()) && !is_packed_q4k(location)) {
     return fused("its role is in q4kFusedRoles");
   }
   return should_use_fused_q4k(location, config) ? fused("useFusedQ4K keeps it as Q4_K")

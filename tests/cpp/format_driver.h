@@ -22,12 +22,12 @@ inline Status read_file(const MemoryModel& model, ModelReader& reader, size_t in
   FileReader& file = reader.file(index);
   const auto found = model.files.find(file.path);
   if (found == model.files.end()) {
-    if (!file.optional) return in_file(file.path, fail(ErrorCode::NotFound, {"not found"}).error());
+    if (!file.optional) return in_file(file.path, fail(ErrorCode::NotFound, {"not found"}));
     file.mark_absent();
     return {};
   }
   const Bytes content = bytes_of(std::span(found->second));
-  while (const auto read = file.next_read()) {
+  while (auto read = file.next_read()) {
     const Bytes rest = content.subspan(std::min<uint64_t>(read->offset, content.size()));
     const uint64_t count = std::min({read->length, read->at_least + model.surplus(), uint64_t{rest.size()}});
     TF_CHECK(reader.supply(index, rest.first(count),
@@ -62,7 +62,7 @@ inline std::string describe(const MemoryModel& model, const ModelReader& reader)
   out.begin_array().raw(summary.view());
   reader.write_tensors(0, reader.tensors().all().size(), out);
 
-  const auto document = JsonDocument::parse(std::string(summary.view()));
+  auto document = JsonDocument::parse(std::string(summary.view()));
   if (const auto index = document ? (*document)->root()["packed"]["file"].size() : std::nullopt) {
     const FileReader& file = reader.file(*index);
     for (const auto& [key, type, value] : file.gguf().metadata) {
