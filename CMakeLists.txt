@@ -15,7 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A fused multiply-add would round differently from ggml.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 if(EMSCRIPTEN)
-  add_compile_options(-msimd128 -fno-exceptions -fno-rtti -flto -ffile-prefix-map=${CMAKE_SOURCE_DIR}=.)
+  add_compile_options(-msimd128 -fno-exceptions -fno-rtti -fno-threadsafe-statics -flto -ffile-prefix-map=${CMAKE_SOURCE_DIR}=.)
   add_compile_definitions(EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-msse4.1)

@@ -3,6 +3,8 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): these are the libraries' names.
 extern "C" void abort() { __builtin_trap(); }
+extern "C" void __cxa_pure_virtual() { __builtin_trap(); }
+extern "C" void __abort_message(const char* /*format*/, ...) { __builtin_trap(); }
 
 _LIBCPP_BEGIN_NAMESPACE_STD
 void __libcpp_verbose_abort(const char* /*format*/, ...) { __builtin_trap(); }

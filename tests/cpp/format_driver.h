@@ -68,7 +68,7 @@ inline std::string describe(const MemoryModel& model, const ModelReader& reader)
     for (const auto& [key, type, value] : file.gguf().metadata) {
       const auto start = model.files.at(file.path).begin() + static_cast<ptrdiff_t>(value.first);
       std::vector<uint8_t> bytes(start, start + static_cast<ptrdiff_t>(value.count));
-      write_gguf_value(bytes, type, file.gguf().encoding, false, out).value();
+      if (!write_gguf_value(bytes, type, file.gguf().encoding, false, out)) std::abort();
     }
   }
   return std::string(out.end_array().view());

@@ -46,7 +46,9 @@ TEST_CASE("a header cut at any byte is an error, whether or not the size is know
   for (const char* name : {"gguf-mixed", "gguf-big-endian", "ollama-uniform", "fp8-block"}) {
     CAPTURE(name);
     MemoryModel model = fixture_model(name);
-    const auto reader = read_model(model).value();
+    auto opened = read_model(model);
+    REQUIRE(opened);
+    const auto& reader = *opened;
     std::string& file = model.files[reader->file(0).path];
     for (size_t size = std::min<size_t>(reader->file(0).header_bytes(), file.find_last_not_of('\n') + 1);
          size-- > 0;) {
@@ -95,7 +97,7 @@ TEST_CASE("the headers of all shards together have a limit") {
   endless.resize(kMiB / 4, ' ');
 
   ModelReader reader;
-  REQUIRE(reader.start(JsonDocument::parse(R"({"entry": "index"})").value()->root()));
+  REQUIRE(reader.start((*JsonDocument::parse(R"({"entry": "index"})"))->root()));
   const std::string index = R"({"weight_map": {"a": "a", "b": "b", "c": "c"}})";
   REQUIRE(reader.supply(0, bytes_of(std::span(index)), {.size = index.size()}));
   REQUIRE(reader.advance());
