@@ -107,7 +107,7 @@ Status ModelReader::request_gguf_shards() {
   if (!name) {
     return fail(ErrorCode::NotFound,
                 {"this is shard ", header.split_number + 1, " of ", header.split_count,
-                 ", and the others cannot be found without a name like model-00001-of-00002.gguf. "
+                 ", and the others cannot be found without a name like model-00001-of-00002.gguf. ",
                  "Pass all of the model's files, their folder, or a URL."});
   }
   if (name->count != header.split_count)
@@ -169,7 +169,7 @@ Status ModelReader::request_indexed_shards(size_t index) {
   }
   if (names.size() > limits::kShards) return over_limit("shards", limits::kShards);
   // By name, so that the order of the index's keys does not matter.
-  std::qsort(names.data(), names.size(), sizeof names[0], [](const void* a, const void* b) {
+  std::qsort(names.data(), names.size(), sizeof(std::string_view), [](const void* a, const void* b) {
     return static_cast<const std::string_view*>(a)->compare(*static_cast<const std::string_view*>(b));
   });
   for (const std::string_view name : names) {

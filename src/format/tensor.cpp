@@ -1,6 +1,7 @@
 #include "format/tensor.h"
 
 #include <cstdlib>
+#include <utility>
 
 #include "core/limits.h"
 #include "core/role.h"
@@ -75,13 +76,29 @@ Tensor& add_tensor(Tensors& tensors, std::string_view name) {
   return *tensors.back();
 }
 
+size_t NameIndex::slot_of(std::string_view name) const {
+  const size_t mask = slots_.size() - 1;
+  size_t slot = std::hash<std::string_view>()(name) & mask;
+  while (slots_[slot].position != kFree && slots_[slot].name != name) slot = (slot + 1) & mask;
+  return slot;
+}
+
 bool NameIndex::add(std::string_view name, size_t position) {
-  return positions_.try_emplace(name, position).second;
+  if (2 * count_ >= slots_.size()) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(std::max<size_t>(4 * count_, 16)))) {
+      if (slot.position != kFree) slots_[slot_of(slot.name)] = slot;
+    }
+  }
+  Slot& slot = slots_[slot_of(name)];
+  if (slot.position != kFree) return false;
+  slot = {.name = name, .position = position};
+  ++count_;
+  return true;
 }
 
 std::optional<size_t> NameIndex::find(std::string_view name) const {
-  const auto found = positions_.find(name);
-  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+  const size_t position = slots_.empty() ? kFree : slots_[slot_of(name)].position;
+  return position == kFree ? std::nullopt : std::optional(position);
 }
 
 IndexedObject::IndexedObject(Json object) : object_(object) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 
 #include "core/json.h"
 
@@ -68,7 +67,19 @@ class NameIndex {
   [[nodiscard]] std::optional<size_t> find(std::string_view name) const;
 
  private:
-  std::unordered_map<std::string_view, size_t> positions_;
+  static constexpr size_t kFree = SIZE_MAX;
+
+  struct Slot {
+    std::string_view name;
+    size_t position = kFree;
+  };
+
+  /// The slot that has the name, or else the free one where it belongs.
+  [[nodiscard]] size_t slot_of(std::string_view name) const;
+
+  // Open addressing, at most half full: less code than std::unordered_map, and no allocation for each name.
+  std::vector<Slot> slots_;
+  size_t count_ = 0;
 };
 
 /// The members of a JSON object that may be too large to search one by one.

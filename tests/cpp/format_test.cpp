@@ -16,7 +16,7 @@ MemoryModel fixture_model(const std::string& name) {
   for (const auto& entry : std::filesystem::directory_iterator(fixture_path("models/" + name))) {
     const std::string file = entry.path().filename();
     if (!file.starts_with("expected."))
-      model.files[file] = as_text(read_fixture("models/" + name + "/" + file));
+      model.files[file] = as_text(read_fixture(concat({"models/", name, "/", file})));
   }
   return model;
 }
