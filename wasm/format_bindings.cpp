@@ -78,14 +78,14 @@ val tensors(ModelReader& reader, size_t first, size_t count) {
   return answer(out.view());
 }
 
-/// The value's bytes are in slot 0, where its numbers are made little-endian.
+/// The value's bytes are in slot 0, and are rewritten there.
 val metadata_value(size_t size, uint32_t type, bool big_endian, uint32_t count_width, bool raw_strings) {
   std::vector<uint8_t> bytes = copy_of_slot(size);
   const format::GgufEncoding encoding{.big_endian = big_endian,
                                       .count_width = static_cast<uint8_t>(count_width)};
   JsonWriter out;
   const Status status = format::write_gguf_value(bytes, type, encoding, raw_strings, out);
-  if (big_endian) tf_copy_out(0, 0, bytes.data(), size);
+  tf_copy_out(0, 0, bytes.data(), size);
   return status ? answer(out.view()) : failed(status.error());
 }
 

@@ -9,20 +9,10 @@ const CONCURRENT_FILES = 8;
 
 export interface OpenedFile {
   source: ByteSource;
-  /** The file's first bytes, as many as the reader wants kept, and then spare room. */
-  header: Uint8Array;
+  /** The file's first bytes, as many as the reader wants kept, in pieces. */
+  header: Uint8Array[];
   /** Absent unless the header is valid. */
   dataStart?: number | undefined;
-}
-
-function keep(file: OpenedFile, bytes: Uint8Array, offset: number, count: number): void {
-  if (count <= offset) return;
-  if (count > file.header.length) {
-    const grown = new Uint8Array(Math.max(count, 2 * offset));
-    grown.set(file.header);
-    file.header = grown;
-  }
-  file.header.set(bytes.subarray(0, count - offset), offset);
 }
 
 async function readFile(
@@ -49,12 +39,11 @@ async function readFile(
       position = offset + bytes.length;
       check(withSlots([bytes], () => reader.supply(index, bytes.length, source.size ?? -1, source.seekable)));
       progress = parse(reader.progress(index));
-      keep(file, bytes, offset, progress.keep);
+      if (progress.keep > offset) file.header.push(new Uint8Array(bytes.subarray(0, progress.keep - offset)));
     }
   } finally {
     cursor?.close();
   }
-  file.header = file.header.slice(0, progress.keep);
   file.dataStart = progress.dataStart;
 }
 
@@ -79,7 +68,7 @@ export async function readHeaders(
     for (const job of jobs) {
       try {
         signal.throwIfAborted();
-        const file = files[job.file] ?? { source: await open(job), header: new Uint8Array() };
+        const file = files[job.file] ?? { source: await open(job), header: [] };
         files[job.file] = file;
         await readFile(reader, job.file, file, slab, signal);
         if (job.optional && file.dataStart === undefined) await file.source.reject?.();

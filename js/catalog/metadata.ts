@@ -32,12 +32,13 @@ export interface Metadata {
   metadataBytes(key: string): Uint8Array | Uint8Array[] | undefined;
 }
 
-/** Bytes of a value that are text or, with `array`, the elements of that typed array. */
+/** Bytes of a value: text, `joined` strings that each end in a zero byte, or the elements of an `array`. */
 interface Slice {
   offset: number;
   size: number;
   array?: 'Uint8Array';
   scalar?: true;
+  joined?: true;
 }
 type Described = string | boolean | Slice | Described[];
 type Lazy = () => MetadataValue;
@@ -74,16 +75,40 @@ class LazyMap extends FrozenMap<MetadataValue> {
 function build(described: Described, bytes: Uint8Array): MetadataValue {
   if (typeof described !== 'object') return described;
   if (Array.isArray(described)) return Object.freeze(described.map((item) => build(item, bytes)));
-  const { offset, size, array, scalar } = described;
-  const own = bytes.slice(offset, offset + size);
-  if (!array) return utf8.decode(own);
-  const numbers = new globalThis[array](own.buffer);
+  const { offset, size, array, scalar, joined } = described;
+  if (!array) {
+    const text = utf8.decode(bytes.subarray(offset, offset + size));
+    return joined ? Object.freeze(text.split('\0').slice(0, -1)) : text;
+  }
+  const numbers = new globalThis[array](bytes.buffer.slice(offset, offset + size) as ArrayBuffer);
   return scalar ? (numbers[0] as number) : numbers;
 }
 
-function packedMetadata({ entries, bigEndian, countWidth }: PackedMetadata, header: Uint8Array): Metadata {
+/** Gives copies of ranges of the bytes that `pieces` make up. */
+function rangeReader(pieces: Uint8Array[]): (start: number, end: number) => Uint8Array {
+  const ends: number[] = [];
+  for (const piece of pieces) ends.push((ends.at(-1) ?? 0) + piece.length);
+  return (start, end) => {
+    // A binary search for the piece that holds `start`.
+    let first = 0;
+    for (let step = 2 ** 30; step; step >>= 1)
+      if ((ends[first + step - 1] ?? Infinity) <= start) first += step;
+    const bytes = new Uint8Array(end - start);
+    for (let i = first, position = start; position < end; position = ends[i++] as number) {
+      const pieceStart = ends[i - 1] ?? 0;
+      bytes.set(
+        (pieces[i] as Uint8Array).subarray(position - pieceStart, end - pieceStart),
+        position - start,
+      );
+    }
+    return bytes;
+  };
+}
+
+function packedMetadata({ entries, bigEndian, countWidth }: PackedMetadata, header: Uint8Array[]): Metadata {
+  const read = rangeReader(header);
   const decode = ([, type, start, end]: PackedMetadata['entries'][number], rawStrings: boolean) => {
-    const bytes = header.slice(start, end);
+    const bytes = read(start, end);
     const answer = withSlots([bytes], (module) =>
       module.metadataValue(bytes.length, type, bigEndian, countWidth, rawStrings),
     );
@@ -103,7 +128,7 @@ function packedMetadata({ entries, bigEndian, countWidth }: PackedMetadata, head
 }
 
 /** `headerOf` gives the bytes that were kept of a file. */
-export function readMetadata(summary: Summary, headerOf: (file: number) => Uint8Array): Metadata {
+export function readMetadata(summary: Summary, headerOf: (file: number) => Uint8Array[]): Metadata {
   if (summary.packed) return packedMetadata(summary.packed, headerOf(summary.packed.file));
   const metadata = new FrozenMap<MetadataValue>();
   for (const [key, value] of summary.metadata ?? []) put(metadata, key, deepFreeze(value as MetadataValue));

@@ -70,10 +70,10 @@ class GgufParser {
   bool started_ = false;
 };
 
-/// Writes the value of a GgufEntry. Booleans, short strings and arrays of anything but numbers become their
-/// JSON counterparts. The rest become `{offset, size, array?, scalar?}`: bytes of `value` that are UTF-8 text
-/// or, with `array`, the elements of that typed array, which this makes little-endian. `raw_strings` gives
-/// every string as bytes.
+/// Describes the value of a GgufEntry, rewriting its bytes. Booleans, short strings and arrays may become
+/// their JSON counterparts. The rest become `{offset, size}` within `value`: UTF-8 text; with `joined`,
+/// strings that each end in a zero byte; with `array`, the little-endian elements of that typed array, or one
+/// if `scalar`. `raw_strings` gives every string as an array of bytes.
 Status write_gguf_value(std::span<uint8_t> value, uint32_t type, GgufEncoding encoding, bool raw_strings,
                         JsonWriter& out);
 

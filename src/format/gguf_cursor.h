@@ -57,7 +57,14 @@ struct GgufCursor {
   }
 
   uint32_t u32() { return static_cast<uint32_t>(integer(4)); }
-  [[gnu::always_inline]] uint64_t count() { return integer(encoding.count_width); }
+
+  /// Runs for each token of a vocabulary, so the usual encoding takes no call.
+  [[gnu::always_inline]] uint64_t count() {
+    if (encoding.big_endian || encoding.count_width != 8 || position + 8 > bytes.size())
+      return integer(encoding.count_width);
+    position += 8;
+    return load<uint64_t>(bytes.data() + position - 8);
+  }
 
   std::string_view text(uint64_t length) {
     skip(length);

@@ -23,7 +23,7 @@ class ValueWriter {
   }
 
  private:
-  /// One JSON text is by far the fastest way to make many short strings; a long one gains nothing from it.
+  /// Longer strings are left as bytes, since the JSON writer reserves six times their length.
   static constexpr uint64_t kLongestInlineString = 1024;
 
   bool write_array() {
@@ -33,11 +33,35 @@ class ValueWriter {
       begin_numbers(type, count).end_object();
       return true;
     }
+    if (type == GgufValueType::kString && !raw_strings_ && join_strings(count)) return true;
     out_.begin_array();
     for (uint64_t i = 0; i < count; ++i) {
       if (!write(type) || out_.view().size() > limits::kHeaderBytes) return false;
     }
     out_.end_array();
+    return true;
+  }
+
+  /// Splitting one text is by far the fastest way to make many strings. False if one holds the separator.
+  bool join_strings(uint64_t count) {
+    GgufCursor scan = in_;
+    for (uint64_t i = 0; i < count; ++i) {
+      if (scan.text(scan.count()).contains('\0')) return false;
+    }
+    const size_t start = in_.position;
+    size_t end = start;
+    for (uint64_t i = 0; i < count; ++i) {
+      for (const char c : in_.text(in_.count())) value_[end++] = c;
+      value_[end++] = 0;
+    }
+    out_.begin_object()
+        .key("offset")
+        .size(start)
+        .key("size")
+        .size(end - start)
+        .key("joined")
+        .flag(true)
+        .end_object();
     return true;
   }
 

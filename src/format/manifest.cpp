@@ -119,6 +119,7 @@ Status check_overlaps(const Tensors& tensors) {
   };
   for (const auto& tensor : tensors) {
     const std::vector<Span>& spans = tensor->details().spans;
+    if (runs.size() + spans.size() > limits::kTensors) return over_limit("spans", limits::kTensors);
     if (spans.empty()) add_run(*tensor, tensor->file, {.first = tensor->offset, .count = *tensor->size});
     for (const Span& span : spans) add_run(*tensor, span.file, span.bytes);
   }

@@ -76,8 +76,8 @@ TEST_CASE("a changed byte gives a model or an error, within the sanitizers' rule
       MemoryModel model = original;
       auto file = std::prev(model.files.end(), static_cast<ptrdiff_t>(1 + random() % model.files.size()));
       if (file->first.ends_with(".bin")) file = model.files.begin();
-      file->second[random() % std::min<size_t>(file->second.size(), 2000)] ^=
-          static_cast<char>(1 << random() % 8);
+      char& byte = file->second[random() % std::min<size_t>(file->second.size(), 2000)];
+      byte = static_cast<char>(byte ^ (1 << random() % 8));
       if (const auto reader = read_model(model)) {
         CHECK(JsonDocument::parse(describe(model, **reader)).has_value());
         ++opened;

@@ -49,6 +49,9 @@ test('every version and byte order gives the same metadata and shapes', async ()
     ['i16', 'i16', -2],
     ['nan', 'f32', NaN],
     ['long', 'string', long],
+    ['none', 'array', ['string', []]],
+    ['blank', 'array', ['string', ['']]],
+    ['zeros', 'array', ['string', ['\0', long]]],
     [
       'nested',
       'array',
@@ -69,6 +72,9 @@ test('every version and byte order gives the same metadata and shapes', async ()
     ['i16', -2],
     ['nan', NaN],
     ['long', long],
+    ['none', []],
+    ['blank', ['']],
+    ['zeros', ['\0', long]],
     ['nested', [Float64Array.of(1.5, -0), ['"a"\\', long], BigUint64Array.of(2n ** 60n), new Int32Array()]],
   ]);
   for (const [version, bigEndian] of [[1], [2], [3], [3, true]]) {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { openModel } from 'tensorferry';
 import { assertProblem, dropped, fixtureFiles, listModel, refuses } from '../support/catalog.mjs';
 import { modelFixture } from '../support/fixtures.mjs';
 
@@ -131,4 +132,21 @@ test('a damaged manifest is an error that names the cause', async () => {
   ];
   for (const [change, code, message] of tops)
     await refuses(manifest({}, change), code, message, { file: 'manifest.json' });
+});
+
+test('a shard is opened when it is needed, and a missing or mismatched one is named', async (t) => {
+  const tensors = { a: location(), b: location({ shard: 1 }) };
+  const first = Uint8Array.of(0x00, 0x3c, 0x00, 0xc0, 0, 0, 0, 0);
+  for (const [size, code] of [
+    [undefined, 'NOT_FOUND'],
+    [15, 'TRUNCATED'],
+    [17, 'SIZE_MISMATCH'],
+  ]) {
+    const model = await openModel(
+      manifest(tensors, {}, { 'a.bin': first, 'b.bin': size && new Uint8Array(size) }),
+    );
+    t.after(() => model.close());
+    await assert.rejects(model.loadTensorToCPU('b'), { code, file: 'b.bin' });
+    assert.deepEqual(await model.loadTensorToCPU('a'), Float32Array.of(1, -2));
+  }
 });
