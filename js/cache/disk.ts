@@ -1,10 +1,11 @@
-// Whole-file reads and writes in the origin private file system, ordered between tabs by Web Locks.
+// Whole-file reads and writes in the origin private file system.
 import { Body } from '../source/body.js';
 import type { Slab } from '../source/source.js';
 
 export type Folder = FileSystemDirectoryHandle;
 
-const LOCK = 'tensorferry-cache';
+const BUSY_DELAY = 10;
+const BUSY_ATTEMPTS = 1000;
 
 /**
  * Access handles read several times faster than `File` does, but exist only in workers. The source is text so
@@ -13,54 +14,74 @@ const LOCK = 'tensorferry-cache';
  */
 const WORKER_SOURCE = `
 const inUse = new Map();
-onmessage = async ({ data: { folder, name, buffer, length }, ports: [port] }) => {
+let folder;
+onmessage = async ({ data: { id, newFolder, name, buffer, length } }) => {
   let count = -1, file;
+  folder = newFolder ?? folder;
   try {
-    inUse.set(port, await folder.getFileHandle(name, { create: !!length }));
-    file = await inUse.get(port).createSyncAccessHandle();
+    inUse.set(id, await folder.getFileHandle(name, { create: !!length }));
+    file = await inUse.get(id).createSyncAccessHandle();
     if (length) file.truncate(file.write(new Uint8Array(buffer, 0, length)));
     else file.read(buffer);
     count = file.getSize();
   } catch {}
   file?.close();
-  inUse.delete(port);
-  port.postMessage({ buffer, count }, [buffer]);
+  inUse.delete(id);
+  postMessage({ id, buffer, count }, [buffer]);
 };`;
+
+/** Answers are matched by number, because Chromium copies a buffer that is transferred through a `MessagePort`. */
+class DiskWorker {
+  readonly #worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: 'text/javascript' })));
+  readonly #waiting = new Map<number, (answer: { buffer: ArrayBuffer; count: number }) => void>();
+  #nextId = 0;
+  #folder: Folder | undefined;
+
+  constructor() {
+    this.#worker.onerror = (event) => event.preventDefault();
+    this.#worker.onmessage = ({ data }) => this.#waiting.get(data.id)?.(data);
+  }
+
+  /** Lends the slab, to write its first `length` bytes or, with 0, to read. Gives the file's size, or -1. */
+  run(folder: Folder, name: string, slab: Slab, length: number): Promise<number> {
+    const id = this.#nextId++;
+    const newFolder = folder === this.#folder ? undefined : folder;
+    this.#worker.postMessage({ id, newFolder, name, buffer: slab.buffer, length }, [slab.buffer]);
+    this.#folder = folder;
+    return new Promise((resolve) => {
+      this.#waiting.set(id, ({ buffer, count }) => {
+        this.#waiting.delete(id);
+        slab.buffer = buffer;
+        resolve(count);
+      });
+    });
+  }
+}
 
 let started = false;
 /** Set once it has answered a request. Where a content security policy forbids it, it never is. */
-let running: Worker | undefined;
+let running: DiskWorker | undefined;
 
-export function startWorker(root: Folder): void {
+export async function startWorker(root: Folder): Promise<void> {
   if (started) return;
   started = true;
-  const url = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: 'text/javascript' }));
   try {
-    const worker = new Worker(url);
-    worker.onerror = (event) => event.preventDefault();
-    inWorker(worker, root, '', { buffer: new ArrayBuffer(0) }, 0).then(() => {
-      running = worker;
-    });
+    const worker = new DiskWorker();
+    await worker.run(root, '', { buffer: new ArrayBuffer(0) }, 0);
+    running = worker;
   } catch {}
 }
 
-/** Lends the slab to the worker, to write its first `length` bytes or, with 0, to read. Gives the file's size. */
-function inWorker(worker: Worker, folder: Folder, name: string, slab: Slab, length: number): Promise<number> {
-  const { port1, port2 } = new MessageChannel();
-  worker.postMessage({ folder, name, buffer: slab.buffer, length }, [slab.buffer, port2]);
-  return new Promise((resolve) => {
-    port1.onmessage = ({ data }) => {
-      port1.close();
-      slab.buffer = data.buffer;
-      resolve(data.count);
-    };
-  });
-}
-
-/** A browser refuses to open or remove a file that is open elsewhere, so tabs take turns. */
-async function withFile<T>(folder: Folder, name: string, work: () => Promise<T>): Promise<T> {
-  const { locks } = navigator;
-  return locks.request(LOCK, { mode: 'shared' }, () => locks.request(`${LOCK}/${folder.name}/${name}`, work));
+/** A browser refuses to change a file while it is open elsewhere, which lasts a few milliseconds. */
+async function whenFree(change: () => Promise<void>): Promise<void> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await change();
+    } catch (error) {
+      if ((error as Error).name !== 'NoModificationAllowedError' || attempt === BUSY_ATTEMPTS) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, BUSY_DELAY));
+  }
 }
 
 export async function fileIn(folder: Folder, name: string): Promise<File> {
@@ -68,30 +89,28 @@ export async function fileIn(folder: Folder, name: string): Promise<File> {
 }
 
 /** Reads a file to the front of the slab and gives its size. Of one that is too large, only the size counts. */
-export function readInto(folder: Folder, name: string, slab: Slab): Promise<number> {
-  return withFile(folder, name, async () => {
-    const count = running ? await inWorker(running, folder, name, slab, 0) : -1;
-    if (count >= 0) return count;
-    const file = await fileIn(folder, name);
-    if (file.size > slab.buffer.byteLength) return file.size;
-    const body = new Body(file.stream(), 0);
-    body.direct = true;
-    await body.fill(slab, 0, file.size, file.size).finally(body.close);
-    return body.position;
-  });
+export async function readInto(folder: Folder, name: string, slab: Slab): Promise<number> {
+  const count = (await running?.run(folder, name, slab, 0)) ?? -1;
+  if (count >= 0) return count;
+  const file = await fileIn(folder, name);
+  if (file.size > slab.buffer.byteLength) return file.size;
+  const body = new Body(file.stream(), 0);
+  body.direct = true;
+  await body.fill(slab, 0, file.size, file.size).finally(body.close);
+  return body.position;
 }
 
 /** Writes the front of the slab as a file. If the page closes meanwhile, any part of it may be left. */
 export function writeFrom(folder: Folder, name: string, slab: Slab, length: number): Promise<void> {
-  return withFile(folder, name, async () => {
-    if (running && (await inWorker(running, folder, name, slab, length)) === length) return;
+  return whenFree(async () => {
+    if ((await running?.run(folder, name, slab, length)) === length) return;
     await replace(folder, name, new Uint8Array(slab.buffer, 0, length));
   });
 }
 
 /** Replaces a file in one step: until then, readers see the old content, or an empty file. */
 export function writeText(folder: Folder, name: string, text: string): Promise<void> {
-  return withFile(folder, name, () => replace(folder, name, text));
+  return whenFree(() => replace(folder, name, text));
 }
 
 async function replace(folder: Folder, name: string, data: string | BufferSource): Promise<void> {
@@ -105,9 +124,9 @@ async function replace(folder: Folder, name: string, data: string | BufferSource
   }
 }
 
-/** Removes a file or folder, if it is there, once no tab has a file open. */
+/** Removes a file or folder, if it is there. */
 export async function remove(parent: Folder, name: string): Promise<void> {
-  await navigator.locks.request(LOCK, () =>
+  await whenFree(() =>
     parent.removeEntry(name, { recursive: true }).catch((error) => {
       if (error.name !== 'NotFoundError') throw error;
     }),
