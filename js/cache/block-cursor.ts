@@ -120,6 +120,7 @@ export class BlockCursor implements Cursor {
   async #fill(index: number, slab: Slab): Promise<number> {
     const { blocks } = this.file;
     while (blocks.has(index) || blocks.arriving.has(index) || this.#fetching) {
+      if (blocks.has(index) || blocks.arriving.has(index)) this.#endRunBy(index);
       if (!blocks.has(index)) await (blocks.arriving.get(index) ?? this.#fetching);
       const length = blocks.has(index) && (await blocks.read(index, slab));
       if (length) return length;
@@ -147,6 +148,7 @@ export class BlockCursor implements Cursor {
     this.#fetching = reading;
     const length = await reading;
     this.#fetching = undefined;
+    this.#endRunBy(Infinity);
     // Where the server hides the size, nothing after a whole block also tells it.
     await blocks.learnSize(remote.size ?? (!length && blocks.has(index - 1) ? start : undefined));
     // A short block is stored only as the end of the file.
@@ -154,6 +156,14 @@ export class BlockCursor implements Cursor {
       await blocks.write(index, slab, length);
     }
     return length;
+  }
+
+  /** Hangs up as soon as the run is done: the cursor whose block this one waits for may need the connection. */
+  #endRunBy(index: number): void {
+    const run = this.#run;
+    if (!run) return;
+    run.end = Math.min(run.end, index);
+    if (run.next >= run.end && !this.#fetching) run.cursor.close();
   }
 
   /** Where the run of missing blocks that starts at `first` ends. */

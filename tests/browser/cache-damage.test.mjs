@@ -74,7 +74,8 @@ for (const [name, damage] of Object.entries(damages)) {
     server.reset({ reset: true });
     assert.equal((await tryLoad(large, { retries: 0 })).error.code, 'NETWORK');
     await load(serve(large));
-    assert.equal(server.bytesSent, CHECK_BYTES + BLOCK);
+    const ranges = new Set(server.log.slice(1).map(({ headers }) => headers.range));
+    assert.deepEqual([...ranges], [`bytes=${BLOCK}-${2 * BLOCK - 1}`]);
     await loadOffline(large);
   });
 }
