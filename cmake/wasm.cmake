@@ -15,6 +15,8 @@ target_link_options(tensorferry_module PRIVATE
   -flto
   # Selects the Embind library that was built, as we are, without type names.
   -fno-rtti
+  # Lets wasm/runtime.cpp replace a function of the Embind library.
+  -Wl,--allow-multiple-definition
   --js-library=${PROJECT_SOURCE_DIR}/wasm/host.js
   -sUSE_WEBGPU
   -sMODULARIZE

@@ -31,6 +31,8 @@ export async function bundle({ types = true } = {}) {
     outdir: 'dist',
     bundle: true,
     splitting: true,
+    // With the core reachable from every entry point it stays one file, which is smaller and starts sooner.
+    inject: ['js/index.ts'],
     format: 'esm',
     target: 'es2022',
     minify: true,

@@ -11,6 +11,11 @@ addToLibrary({
     Module.slots[toSlot].set(Module.slots[fromSlot].subarray(fromOffset, fromOffset + count), toOffset);
   },
 
+  tf_parse_number__deps: ['$UTF8ToString'],
+  tf_parse_number: (text, length) => Number(UTF8ToString(text, length)),
+  tf_format_number__deps: ['$stringToUTF8'],
+  tf_format_number: (value, out) => stringToUTF8(`${value}`, out, 32),
+
   tf_upload__deps: ['$WebGPU'],
   tf_upload: (slot, offset, count, queue, buffer, bufferOffset) => {
     const bytes = Module.slots[slot].subarray(offset, offset + count);
@@ -45,3 +50,10 @@ addToLibrary({
     });
   },
 });
+
+// Runs when linking. Emscripten keeps these whether or not they are used: the names of texture formats and
+// other enumerations that compute work never converts, and Embind's support for wide strings.
+for (const [name, member] of Object.entries(LibraryManager.library.$WebGPU)) {
+  if (/^[A-Z]/.test(name) && typeof member === 'object') delete LibraryManager.library.$WebGPU[name];
+}
+addToLibrary({ _embind_register_std_wstring__deps: [], _embind_register_std_wstring: () => {} });

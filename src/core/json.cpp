@@ -1,29 +1,48 @@
 #include "core/json.h"
 
+#include <charconv>
 #include <cmath>
 
 #include "core/limits.h"
+#include "core/number_text.h"
 
 namespace tensorferry {
 namespace {
 
-/// Builds a document, and stops the parser before nesting or the number of values passes its limit.
+constexpr unsigned kParseFlags =
+    rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes the names of a handler's functions.
-class LimitedBuilder {
+
+/// A handler must take every kind of number. Here all are doubles, as in JavaScript.
+struct NoIntegers {
+  static bool Int(int /*value*/) { return false; }
+  static bool Uint(unsigned /*value*/) { return false; }
+  static bool Int64(int64_t /*value*/) { return false; }
+  static bool Uint64(uint64_t /*value*/) { return false; }
+};
+
+double parse_number(const char* text, unsigned length) {
+  uint64_t whole = 0;
+  const bool is_short_and_whole =
+      length <= 15 && std::from_chars(text, text + length, whole).ptr == text + length;
+  return is_short_and_whole ? static_cast<double>(whole) : tf_parse_number(text, length);
+}
+
+/// Builds a document, and stops the parser before nesting or the number of values passes its limit.
+class LimitedBuilder : public NoIntegers {
  public:
   explicit LimitedBuilder(rapidjson::Document& document) : document_(document) {}
 
   bool Null() { return count() && document_.Null(); }
   bool Bool(bool value) { return count() && document_.Bool(value); }
-  bool Int(int value) { return Int64(value); }
-  bool Uint(unsigned value) { return Int64(value); }
-  bool Int64(int64_t value) { return count() && document_.Int64(value); }
-  bool Uint64(uint64_t value) { return count() && document_.Uint64(value); }
   bool Double(double value) { return count() && document_.Double(value); }
+  bool RawNumber(const char* text, unsigned length, bool /*copy*/) {
+    return Double(parse_number(text, length));
+  }
   bool String(const char* text, unsigned length, bool copy) {
     return count() && document_.String(text, length, copy);
   }
-  bool RawNumber(const char* text, unsigned length, bool copy) { return String(text, length, copy); }
   bool Key(const char* text, unsigned length, bool copy) { return String(text, length, copy); }
   bool StartObject() { return enter() && document_.StartObject(); }
   bool StartArray() { return enter() && document_.StartArray(); }
@@ -71,7 +90,7 @@ bool Json::flag(bool fallback) const {
 }
 
 std::optional<double> Json::number() const {
-  if (value_ == nullptr || !value_->IsNumber()) return std::nullopt;
+  if (value_ == nullptr || !value_->IsDouble()) return std::nullopt;
   return value_->GetDouble();
 }
 
@@ -100,8 +119,7 @@ Result<std::unique_ptr<JsonDocument>> JsonDocument::parse(std::string text) {
   auto generate = [&](rapidjson::Document& document) {
     LimitedBuilder builder(document);
     rapidjson::InsituStringStream stream(parsed->text_.data() + start);
-    outcome = rapidjson::Reader().Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag>(
-        stream, builder);
+    outcome = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
     return !outcome.IsError();
   };
   parsed->document_.Populate(generate);
@@ -123,8 +141,8 @@ JsonWriter& JsonWriter::text(std::string_view value) {
 }
 
 JsonWriter& JsonWriter::size(uint64_t value) {
-  writer_.Uint64(value);
-  return *this;
+  char text[20];
+  return raw({text, std::to_chars(text, std::end(text), value).ptr});
 }
 
 [[gnu::noinline]] JsonWriter& JsonWriter::text(const char* value) { return text(std::string_view(value)); }
@@ -141,9 +159,21 @@ JsonWriter& JsonWriter::sizes(std::span<const uint64_t> values) {
 }
 
 JsonWriter& JsonWriter::copy(Json value) {
-  if (!value) return raw("null");
-  value.value_->Accept(writer_);
-  return *this;
+  if (value.is_object()) {
+    begin_object();
+    for (size_t i = 0; i < value.member_count(); ++i) text(value.member(i).key).copy(value.member(i).value);
+    return end_object();
+  }
+  if (value.is_array()) {
+    begin_array();
+    for (size_t i = 0; i < value.item_count(); ++i) copy(value.item(i));
+    return end_array();
+  }
+  if (value && value.value_->IsString()) return text(value.text());
+  if (value && value.value_->IsBool()) return flag(value.flag());
+  const double number = value.number().value_or(NAN);
+  char digits[32];
+  return raw(std::isfinite(number) ? std::string_view(digits, tf_format_number(number, digits)) : "null");
 }
 
 JsonWriter& JsonWriter::raw(std::string_view json) {

@@ -86,6 +86,7 @@ class JsonWriter {
   JsonWriter& size(uint64_t value);
   JsonWriter& flag(bool value);
   JsonWriter& sizes(std::span<const uint64_t> values);
+  /// A number that is not finite becomes null.
   JsonWriter& copy(Json value);
   /// Text that is already JSON.
   JsonWriter& raw(std::string_view json);
@@ -102,9 +103,7 @@ class JsonWriter {
 
  private:
   rapidjson::StringBuffer buffer_;
-  rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>, rapidjson::CrtAllocator,
-                    rapidjson::kWriteNanAndInfNullFlag>
-      writer_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_;
 };
 
 }  // namespace tensorferry
