@@ -1,5 +1,4 @@
 // Whole-file reads and writes in the origin private file system.
-import { Body } from '../source/body.js';
 import type { Slab } from '../source/source.js';
 
 export type Folder = FileSystemDirectoryHandle;
@@ -20,7 +19,7 @@ onmessage = async ({ data: { id, newFolder, name, buffer, length } }) => {
   folder = newFolder ?? folder;
   try {
     inUse.set(id, await folder.getFileHandle(name, { create: !!length }));
-    file = await inUse.get(id).createSyncAccessHandle();
+    file = await inUse.get(id).createSyncAccessHandle({ mode: length ? 'readwrite' : 'read-only' });
     if (length) file.truncate(file.write(new Uint8Array(buffer, 0, length)));
     else file.read(buffer);
     count = file.getSize();
@@ -93,11 +92,9 @@ export async function readInto(folder: Folder, name: string, slab: Slab): Promis
   const count = (await running?.run(folder, name, slab, 0)) ?? -1;
   if (count >= 0) return count;
   const file = await fileIn(folder, name);
-  if (file.size > slab.buffer.byteLength) return file.size;
-  const body = new Body(file.stream(), 0);
-  body.direct = true;
-  await body.fill(slab, 0, file.size, file.size).finally(body.close);
-  return body.position;
+  if (file.size <= slab.buffer.byteLength)
+    new Uint8Array(slab.buffer).set(new Uint8Array(await file.arrayBuffer()));
+  return file.size;
 }
 
 /** Writes the front of the slab as a file. If the page closes meanwhile, any part of it may be left. */
