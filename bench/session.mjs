@@ -1,7 +1,9 @@
 // A fresh Chromium for one suite, and the way to call the code in page/.
 import { build } from 'esbuild';
 import { root } from '../scripts/run.mjs';
-import { launchBrowser } from '../tests/support/browser.mjs';
+import { BLANK_PAGE, QUIET_FLAGS, WEBGPU_FLAGS } from '../tests/support/browser.mjs';
+import { startServer } from '../tests/support/server.mjs';
+import { startChromium } from './chromium.mjs';
 
 /** Bundles the peers that import other packages by name. */
 export function bundlePeers() {
@@ -10,22 +12,28 @@ export function bundlePeers() {
       contents: `export { gguf } from '@huggingface/gguf'; export { safetensors } from '@jax-js/loaders';`,
       resolveDir: `${root}/bench`,
     },
-    outfile: `${root}/build/bench/peers.js`,
+    outdir: `${root}/build/bench`,
+    entryNames: 'peers',
     bundle: true,
+    external: ['fs', 'stream', 'url'], // Imported only under Node.
+    splitting: true,
     format: 'esm',
   });
 }
 
 export async function openSession() {
   // BENCH_GPU=1 uses the machine's own adapter instead of the software one.
-  const webgpuFlags = process.env.BENCH_GPU
+  const gpuFlags = process.env.BENCH_GPU
     ? ['--enable-unsafe-webgpu', '--enable-features=Vulkan']
-    : undefined;
-  const browser = await launchBrowser({ persistent: true, webgpuFlags, args: ['--js-flags=--expose-gc'] });
+    : WEBGPU_FLAGS;
+  const browser = startChromium([...gpuFlags, ...QUIET_FLAGS]);
+  const server = await startServer({ root, files: { '/blank.html': BLANK_PAGE } });
+  const newPage = () => browser.newPage(server.url('/blank.html'));
+  const page = await newPage();
   const call = (module, name, ...args) =>
-    browser.page.evaluate(
+    page.evaluate(
       async ([module, name, args]) => (await import(`/bench/page/${module}.mjs`))[name](...args),
       [module, name, args],
     );
-  return { ...browser, call };
+  return { server, page, newPage, call, close: () => Promise.all([browser.close(), server.close()]) };
 }

@@ -6,6 +6,8 @@ export const device = await adapter.requestDevice({
 });
 export const USAGE = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
 
+const spare = device.createBuffer({ size: 4, usage: USAGE });
+
 export function describe() {
   const { vendor, architecture, isFallbackAdapter } = adapter.info;
   const browser = /Chrome\/\d+/.exec(navigator.userAgent);
@@ -23,6 +25,10 @@ export async function finish(buffers) {
   await device.queue.onSubmittedWorkDone();
   return () => {
     for (const buffer of buffers) buffer.destroy();
+    // Dawn frees them only after a submit.
+    const encoder = device.createCommandEncoder();
+    encoder.clearBuffer(spare);
+    device.queue.submit([encoder.finish()]);
     return device.queue.onSubmittedWorkDone();
   };
 }

@@ -11,7 +11,6 @@ async function coldStart({ newPage }, toGPU) {
     const page = await newPage();
     const time = await page.evaluate(async (toGPU) => {
       const device = toGPU && (await (await navigator.gpu.requestAdapter()).requestDevice());
-      await new Promise((resolve) => setTimeout(resolve, 500)); // A new page is busy starting up.
       const start = performance.now();
       const model = await (await import('tensorferry')).openModel('/examples/viewer/sample.gguf');
       const [name] = model.tensors.keys();

@@ -1,5 +1,5 @@
 // URL to GPU, as stored: the main job.
-import { openModel } from 'tensorferry';
+import { openModel } from '../../dist/node.js';
 import { ensureRealModels } from '../../tests/real/models.mjs';
 import { halfModel, many, quantizedModel, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';

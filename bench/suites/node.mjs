@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { openModel } from 'tensorferry';
+import { openModel } from '../../dist/node.js';
 import { root } from '../../scripts/run.mjs';
 import { ensureRealModels } from '../../tests/real/models.mjs';
 import { percent, table } from '../report.mjs';

@@ -41,8 +41,8 @@ export function gpuDestination(
     config: routingFields(config),
     start(started, operation) {
       load = started;
-      load.useDevice(device, input, target?.buffer);
       watch = new DeviceWatch(device, operation);
+      watch.guard(() => load.useDevice(device, input, target?.buffer));
     },
     accept({ plan: { forms, warning } }) {
       for (const { tooLarge } of forms) if (tooLarge) throw toError(tooLarge);

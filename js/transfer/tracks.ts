@@ -13,10 +13,12 @@ export interface Window<W> {
 export interface Track<W> {
   readonly shardIndex: number;
   readonly windows: Window<W>[];
-  /** Whether it is the file's only track, and must be read in order. */
-  readonly sequential: boolean;
 }
 
+/** How many requests run at once. */
+export const LANES = 4;
+/** Longer requests would leave lanes idle at the end, and shorter ones would spend more on round trips. */
+const LONGEST_TRACK_BYTES = 128 * 2 ** 20;
 const WINDOW_BYTES = 2.5 * 2 ** 20;
 /** Reading through a gap up to this size costs less than another request. */
 const GAP_BYTES = 2 ** 18;
@@ -51,6 +53,14 @@ function cutWindows<W>(fragments: Fragment<W>[], from: number, to: number): Wind
   return windows;
 }
 
+/** Cuts a long run into equal shares for the lanes. */
+function shareOut<T>(windows: T[], bytes: number): T[][] {
+  const wanted = Math.ceil(bytes / LONGEST_TRACK_BYTES / LANES) * LANES;
+  const count = Math.max(Math.min(wanted, windows.length >> 1), 1);
+  const cut = (share: number) => Math.round((share * windows.length) / count);
+  return Array.from({ length: count }, (_, share) => windows.slice(cut(share), cut(share + 1)));
+}
+
 /** `passStart` says, for a file that must be read in one pass, where that may start at the latest. */
 export function layTracks<W>(
   fragments: Fragment<W>[],
@@ -68,7 +78,9 @@ export function layTracks<W>(
       end = Math.max(end, fragment.offset + fragment.size);
     }
     const windows = cutWindows(fragments.slice(first, next), Math.min(offset, latestStart ?? offset), end);
-    tracks.push({ shardIndex, windows, sequential });
+    for (const share of sequential ? [windows] : shareOut(windows, end - offset)) {
+      tracks.push({ shardIndex, windows: share });
+    }
   }
   return tracks;
 }

@@ -15,6 +15,11 @@ constexpr uint64_t kWorkgroupSize = 128;
 
 }  // namespace
 
+Batch::Batch(const Device& device)
+    : device_(device),
+      overflow_(device.create_buffer(4, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc,
+                                     "tensorferry overflow")) {}
+
 void Batch::reserve(uint64_t bytes) {
   if (tasks_.size() == kTaskBufferBytes) submit();
   if (staging_ && staged_bytes_ + bytes <= staging_bytes_) return;
@@ -37,8 +42,6 @@ void Batch::dispatch(const Dtype& dtype, Entry entry, Task task, uint64_t invoca
   if (!task_buffer_) {
     task_buffer_ = device_.create_buffer(kTaskBufferBytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst,
                                          "tensorferry tasks");
-    overflow_ =
-        device_.create_buffer(4, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc, "tensorferry overflow");
   }
   if (!pass_) {
     encoder_ = device_.create_encoder();
@@ -82,7 +85,8 @@ OwnedBuffer Batch::read_overflow() {
   submit();
   OwnedBuffer readable =
       device_.create_buffer(4, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, "tensorferry status");
-  if (overflow_) device_.copy(overflow_.get(), 0, readable.get(), 0, 4);
+  // Even with nothing to report: Dawn frees destroyed buffers only after a submit.
+  device_.copy(overflow_.get(), 0, readable.get(), 0, 4);
   return readable;
 }
 

@@ -11,7 +11,7 @@ namespace tensorferry {
 
 class Batch {
  public:
-  explicit Batch(const Device& device) : device_(device) {}
+  explicit Batch(const Device& device);
 
   /// Makes room for one dispatch that stages this many bytes, submitting earlier ones if need be.
   void reserve(uint64_t bytes);

@@ -17,6 +17,11 @@ enum class Method : uint8_t {
 struct Output {
   [[nodiscard]] bool decodes() const { return method >= Method::DecodeOnCpu; }
   [[nodiscard]] uint32_t value_bytes() const { return form == Form::F16 ? 2 : 4; }
+  /// What rows of the source come to: values if it decodes, and else stored bytes.
+  [[nodiscard]] Range extent(Range rows) const;
+  [[nodiscard]] uint64_t bytes_for(Range rows) const {
+    return extent(rows).count * (decodes() ? value_bytes() : 1);
+  }
 
   Method method = Method::Copy;
   Form form = Form::Raw;
@@ -37,7 +42,11 @@ struct Job {
   /// bytes can be read now.
   static Result<Job> plan(Json request, const Config& config, const Inputs* in_hand, JsonWriter& answer);
 
+  /// Adds the steps that bring `source` to `position` of the last output.
+  void add_steps(Range source, uint64_t position);
   [[nodiscard]] std::vector<Need> needs(const Step& step) const;
+  /// Lists each step's output and the bytes that must be fetched for it.
+  void write_steps(JsonWriter& out) const;
 
   StoredTensor tensor;
   std::vector<Output> outputs;

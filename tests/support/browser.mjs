@@ -8,10 +8,10 @@ import { startServer } from './server.mjs';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const IMPORTS = { tensorferry: '/dist/index.js', 'tensorferry/inspect': '/dist/inspect.js' };
-const BLANK_PAGE = `<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
+export const BLANK_PAGE = `<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">
 <script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
-const WEBGPU_FLAGS = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
-const QUIET_FLAGS = [
+export const WEBGPU_FLAGS = ['--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
+export const QUIET_FLAGS = [
   '--disable-quic',
   '--no-first-run',
   '--disable-background-networking',

@@ -18,9 +18,6 @@ export type Loader = (model: Model, output: Form, plan: LoadPlan, transfer: Tran
 /** A tab that holds much more than this in arrays may be killed. */
 const MOST_KEPT_ON_CPU = 2e9;
 
-/** Chromium's software adapter is out of memory for a buffer of exactly its `maxBufferSize`. */
-const HEADROOM = 4096;
-
 export async function findAdapter(): Promise<GPUAdapter | undefined> {
   return (await navigator.gpu?.requestAdapter({ powerPreference: 'high-performance' })) ?? undefined;
 }
@@ -35,7 +32,7 @@ export const loadToGPU: Loader = async (model, output, plan, transfer) => {
   const adapter = await findAdapter();
   if (!adapter) throw new Error('The GPU is no longer available. Reload the page.');
   const capped = (limit: keyof LoadPlan['requiredLimits']) =>
-    Math.min(plan.requiredLimits[limit], adapter.limits[limit] - HEADROOM);
+    Math.min(plan.requiredLimits[limit], adapter.limits[limit]);
   const device = await adapter.requestDevice({
     requiredLimits: {
       maxBufferSize: capped('maxBufferSize'),
