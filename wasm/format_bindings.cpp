@@ -11,11 +11,18 @@ using emscripten::val;
 using format::FileReader;
 using format::ModelReader;
 
-std::vector<uint8_t> copy_of_slot(size_t size) {
-  std::vector<uint8_t> bytes(size);
-  tf_copy_in(0, 0, bytes.data(), size);
-  return bytes;
-}
+/// The first bytes of slot 0. A vector would clear them first, a byte at a time.
+class SlotCopy {
+ public:
+  explicit SlotCopy(size_t size) : bytes_(std::make_unique_for_overwrite<uint8_t[]>(size)), size_(size) {
+    tf_copy_in(0, 0, bytes_.get(), size);
+  }
+  [[nodiscard]] std::span<uint8_t> bytes() const { return {bytes_.get(), size_}; }
+
+ private:
+  std::unique_ptr<uint8_t[]> bytes_;
+  size_t size_;
+};
 
 bool start(ModelReader& reader, std::string request) {
   auto document = JsonDocument::parse(std::move(request));
@@ -59,7 +66,7 @@ val progress(ModelReader& reader, size_t index) {
 bool supply(ModelReader& reader, size_t index, size_t count, double size, bool seekable) {
   format::SourceFacts facts{.seekable = seekable};
   if (size >= 0) facts.size = static_cast<uint64_t>(std::min(size, static_cast<double>(kMaxSize)));
-  return succeeded(reader.supply(index, copy_of_slot(count), facts));
+  return succeeded(reader.supply(index, SlotCopy(count).bytes(), facts));
 }
 
 void mark_absent(ModelReader& reader, size_t index) { reader.file(index).mark_absent(); }
@@ -80,7 +87,8 @@ val tensors(ModelReader& reader, size_t first, size_t count) {
 
 /// The value's bytes are in slot 0, and are rewritten there.
 val metadata_value(size_t size, uint32_t type, bool big_endian, uint32_t count_width, bool raw_strings) {
-  std::vector<uint8_t> bytes = copy_of_slot(size);
+  const SlotCopy copy(size);
+  const auto bytes = copy.bytes();
   const format::GgufEncoding encoding{.big_endian = big_endian,
                                       .count_width = static_cast<uint8_t>(count_width)};
   JsonWriter out;

@@ -1,4 +1,5 @@
 // From a source to validated tensor locations. The result is plain data: no C++ state outlives the call.
+import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
 import { closedError } from '../source/failures.js';
@@ -36,12 +37,12 @@ export interface Catalog extends Metadata {
 }
 
 /** Tensors cross in batches, so that the heap never holds the JSON of them all. */
-const BATCH = 2048;
+const BATCH = 1024;
 
-function readTensors(
+async function readTensors(
   reader: ModelReader,
   { tensorCount, grouped }: Summary,
-): Pick<Catalog, 'tensors' | 'storedTensors'> {
+): Promise<Pick<Catalog, 'tensors' | 'storedTensors'>> {
   const storedTensors = new FrozenMap<ModelTensor>();
   const tensors = grouped ? new FrozenMap<ModelTensor>() : storedTensors;
   const add = (map: FrozenMap<ModelTensor>, tensor: ModelTensor) => {
@@ -54,6 +55,7 @@ function readTensors(
     }
   };
   for (let first = 0; first < tensorCount; first += BATCH) {
+    if (first && taskIsLong()) await breathe();
     const { stored, logical } = deepFreeze(parse<Batch>(reader.tensors(first, BATCH)));
     for (const tensor of stored) add(storedTensors, tensor);
     if (!grouped) continue;
@@ -127,7 +129,7 @@ export async function readCatalog(
     const catalog = {
       format,
       ...readMetadata(summary, (file) => (opened[file] as OpenedFile).header),
-      ...readTensors(reader, summary),
+      ...(await readTensors(reader, summary)),
       files: shards.map((shard) => catalogFile(shard, opened, open)),
       ...(unverifiable && { unverifiable }),
       ...(q4kLayout && { q4kLayout }),

@@ -39,7 +39,11 @@ async function readFile(
       position = offset + bytes.length;
       check(withSlots([bytes], () => reader.supply(index, bytes.length, source.size ?? -1, source.seekable)));
       progress = parse(reader.progress(index));
-      if (progress.keep > offset) file.header.push(new Uint8Array(bytes.subarray(0, progress.keep - offset)));
+      if (progress.keep > offset) {
+        // Taking the slab's memory costs less than copying it.
+        file.header.push(bytes.subarray(0, progress.keep - offset));
+        slab.buffer = new ArrayBuffer(0);
+      }
     }
   } finally {
     cursor?.close();

@@ -1,4 +1,5 @@
 // The C++ accumulators of wasm/inspect_bindings.cpp.
+import { bytesOf } from '../load/request.js';
 import type { TypedArray } from '../options.js';
 import { type Handle, wasm, withSlots } from '../wasm.js';
 import type { SliceStats } from './types.js';
@@ -19,8 +20,7 @@ declare module '../wasm.js' {
   }
 }
 
-export const asBytes = (array: TypedArray): Uint8Array =>
-  new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+export const asBytes = (array: TypedArray): Uint8Array => bytesOf(array, 'An array');
 
 /** Gives an accumulator one array, or one for each side of a comparison. */
 export function feed(accumulator: Pick<Statistics, 'take'>, ...arrays: [TypedArray, ...TypedArray[]]): void {

@@ -2,6 +2,7 @@ import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
 import { readElements } from '../model/elements.js';
 import { type Model, readerOf } from '../model/model.js';
+import type { TypedArray } from '../options.js';
 import { wasm } from '../wasm.js';
 import { feed, readReport } from './accumulators.js';
 import { CHUNK_VALUES, elementCount, findSlice, readableTensor } from './layout.js';
@@ -34,11 +35,13 @@ export async function compareTensors(
     // Ends the other model's read when one fails.
     const reads = new AbortController();
     const abort = () => reads.abort(signal?.reason);
-    const read = (done: number) => {
-      const ranges = [[first + done, Math.min(CHUNK_VALUES, count - done)]] as const;
+    const read = (done: number, spare?: TypedArray[]) => {
+      const length = Math.min(CHUNK_VALUES, count - done);
+      const ranges = [[first + done, length]] as const;
+      const into = (side: number) => ({ signal: reads.signal, out: spare?.[side]?.subarray(0, length) });
       const pair = Promise.all([
-        readElements(readerOf(modelA), name, ranges, { signal: reads.signal }),
-        readElements(readerOf(modelB), nameB, ranges, { signal: reads.signal }),
+        readElements(readerOf(modelA), name, ranges, into(0)),
+        readElements(readerOf(modelB), nameB, ranges, into(1)),
       ]);
       pair.catch(() => {});
       return pair;
@@ -47,11 +50,13 @@ export async function compareTensors(
     const comparison = new (wasm().Comparison)();
     signal?.addEventListener('abort', abort);
     try {
+      let spare: TypedArray[] | undefined;
       for (let done = 0, next = read(0); done < count; ) {
         const pair = await next;
         done += pair[0].length;
-        if (done < count) next = read(done);
+        if (done < count) next = read(done, spare);
         feed(comparison, ...pair);
+        spare = pair;
         onProgress?.({ loadedBytes: bytesOf(done), totalBytes: bytesOf(count), tensor: name });
       }
       return readReport(['rmse', 'maxError', 'cosine', 'valid', 'nonFiniteCount'], () =>

@@ -29,7 +29,7 @@ export function allocate(form: FormPlan, tensor: string): TypedArray {
 
 /** Stored bytes with their companions attached, in the form that `loadTensorToCPU` takes back. */
 function withCompanions(
-  { companions: given }: TensorRequest['fields'],
+  { companions: given = {} }: TensorRequest['fields'],
   forms: FormPlan[],
   arrays: TypedArray[],
 ) {

@@ -6,12 +6,14 @@ import { toBytes } from '../source/body.js';
 import { parse, toRequest, withSlots } from '../wasm.js';
 import type { JobPlan, Load } from './bindings.js';
 
+export type CompanionFields = Record<string, { location: TensorLocation; byteLength?: number }>;
+
 export interface TensorRequest {
   /** What C++ reads: see Job::plan. */
   readonly fields: {
     readonly name: string;
     readonly location: TensorLocation;
-    readonly companions: Record<string, { location: TensorLocation; byteLength?: number }>;
+    readonly companions?: CompanionFields;
     [field: string]: unknown;
   };
   /** Where the tensor's own bytes are, and then each companion's. */
@@ -38,7 +40,7 @@ export function requestInHand(
   if (typeof (name ?? '') !== 'string')
     throw invalidArgument('`name` must be a string. The options come after it.');
   const inHand = [own ?? NO_BYTES];
-  const companions: TensorRequest['fields']['companions'] = {};
+  const companions: CompanionFields = {};
   for (const [role, companion] of given ? Object.entries(given) : []) {
     if (!companion) continue;
     const bytes = bytesOf(companion.bytes, "A companion's `bytes`", name);
@@ -46,7 +48,12 @@ export function requestInHand(
     inHand.push(bytes);
   }
   return {
-    fields: { name: name ?? '', location, companions, byteLength: own?.length, inHand: true },
+    fields: {
+      name: name ?? '',
+      location,
+      byteLength: own?.length,
+      ...(given && { companions, inHand: true }),
+    },
     inputs: inHand.map((_, shardIndex) => ({ shardIndex, offset: 0 })),
     inHand,
   };

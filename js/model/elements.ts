@@ -16,11 +16,14 @@ export async function readElements(
   reader: TensorReader,
   name: string,
   ranges: ElementRanges,
-  options: TransferOptions & { output?: 'auto' | 'f32' },
+  options: TransferOptions & { output?: 'auto' | 'f32'; out?: TypedArray },
 ): Promise<TypedArray> {
   const requests = [reader.request(reader.find(name), { ranges, output: options.output })];
   return onlyResult(
-    await reader.load({ requests, destination: arrayDestination(reader.withLayout({})) }, options),
+    await reader.load(
+      { requests, destination: arrayDestination({ ...reader.withLayout({}), out: options.out }) },
+      options,
+    ),
   );
 }
 

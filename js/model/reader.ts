@@ -2,7 +2,7 @@
 import { Operation } from '../async/operation.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
-import type { TensorRequest } from '../load/request.js';
+import type { CompanionFields, TensorRequest } from '../load/request.js';
 import { type LoadSetup, runLoad } from '../load/run.js';
 import type { ModelTensor } from '../location.js';
 import type { PlanConfig, TransferOptions } from '../options.js';
@@ -25,7 +25,7 @@ export class TensorReader {
   }
 
   request(location: ModelTensor, fields: object): TensorRequest {
-    const companions: TensorRequest['fields']['companions'] = {};
+    const companions: CompanionFields = {};
     for (const { role, tensorId } of location.storage?.companions ?? []) {
       companions[role] = { location: this.find(tensorId, true) };
     }

@@ -71,7 +71,8 @@ struct Trits {
     const auto centred = as<I8>(fraction ^ sign);
     return as<U8>(centred < as<I8>(low_threshold)) - as<U8>(centred > as<I8>(high_threshold));
   }
-  TF_INLINE static U8 triple(U8 v) { return v + v + v; }
+  /// Written plainly it would become a byte multiplication, which WebAssembly does one lane at a time.
+  [[nodiscard]] TF_INLINE U8 triple(U8 v) const { return shift_up(v & ~sign, 1) + v; }
 
   TF_INLINE void operator()(const uint8_t* block, float* out) const {
     const F32 d = splat(load_half(block + 52));

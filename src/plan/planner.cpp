@@ -198,17 +198,20 @@ struct Planner {
         answer.key("tooLarge").error(in_tensor(job.tensor.name, std::move(error)).error());
       }
     }
-    answer.key("byteLength").size(bytes).key("parts").begin_array();
+    answer.key("byteLength").size(bytes);
+    const bool has_parts = config.destination == Destination::Gpu;
+    if (has_parts) answer.key("parts").begin_array();
     uint64_t done = 0;
     do {
       const Range part{rows.first + done, std::min(part_rows, rows.count - done)};
-      answer.sizes(std::array{done, part.count, output.bytes_for(part)});
+      if (has_parts) answer.sizes(std::array{done, part.count, output.bytes_for(part)});
       job.outputs.push_back(output);
       job.outputs.back().byte_length = output.bytes_for(part);
       job.add_steps(output.extent(part), 0);
       done += part.count;
     } while (done < rows.count);
-    answer.end_array().end_object();
+    if (has_parts) answer.end_array();
+    answer.end_object();
     return {};
   }
 
