@@ -36,3 +36,7 @@ export function serve({ server }, name, file) {
   server.files[`/${name}`] = file.bytes();
   return server.url(`/${name}`);
 }
+
+/** A server's behaviour: URLs that end in `?no-store` get the header that turns Chromium's own buffering off. */
+export const noStoreOnRequest = ({ query }) =>
+  query === '?no-store' ? { headers: { 'cache-control': 'no-store' } } : {};

@@ -40,7 +40,8 @@ export async function cached(url, webLlmFolder) {
 }
 
 export function overSlowLink(url) {
-  return race({ ours: () => ours(url), peer: async () => drain((await fresh(url)).body) }, 3);
+  const caching = { before: () => deleteCache(), run: () => ours(url, { open: { cache: true } }) };
+  return race({ ours: () => ours(url), caching, peer: async () => drain((await fresh(url)).body) }, 3);
 }
 
 /** The longest time for which the main thread ran without a break, from open to loaded. */

@@ -1,7 +1,7 @@
 // URL to GPU, as stored: the main job.
 import { openModel } from '../../dist/node.js';
 import { ensureRealModels } from '../../tests/real/models.mjs';
-import { halfModel, many, quantizedModel, serve } from '../models.mjs';
+import { halfModel, many, noStoreOnRequest, quantizedModel, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';
 
 /** Serves the same bytes as web-llm stores them: shards of about 32 MB, and a list of their records. */
@@ -35,10 +35,12 @@ export default async function (session) {
   server.files['/gpt2.gguf'] = { path: `${ensureRealModels()}/gpt2-Q4_K_M.gguf` };
   const cases = {
     [`Q4_K_M, ${Math.round(model.size / 1e6)} MB, 360 tensors`]: url,
+    'The same, served with `no-store`': `${url}?no-store`,
     'GPT-2 Q4_K_M, 113 MB, 149 tensors': server.url('/gpt2.gguf'),
     'One tensor of 285 MB': serve(session, 'one.gguf', many(1, 'Q8_0', [16384, 16384])),
     '20,000 tensors of 2 KB': serve(session, 'tiny.gguf', many(20000, 'F32', [512])),
   };
+  server.behaviour = noStoreOnRequest;
   const rows = [];
   for (const [name, source] of Object.entries(cases)) {
     const { ours, peer, drain, upload } = await call('load', 'fromUrl', source);
@@ -67,7 +69,9 @@ export default async function (session) {
   );
 
   const half = halfModel();
-  const jax = await call('load', 'againstJax', serve(session, 'model.safetensors', half));
+  const halfUrl = serve(session, 'model.safetensors', half);
+  const jax = await call('load', 'againstJax', halfUrl);
+  const jaxNoStore = await call('load', 'againstJax', `${halfUrl}?no-store`);
   const cache = await call('load', 'cached', url, await serveForWebLlm(session, server.files['/model.gguf']));
   const slowUrl = serve(session, 'slow.gguf', quantizedModel(13));
   server.reset({ latency: 50, bytesPerSecond: 25e6 });
@@ -83,11 +87,13 @@ export default async function (session) {
         '`@jax-js/loaders` and upload',
         jax.peer,
       ),
+      versus('The same, served with `no-store`', jaxNoStore.ours, 'the same', jaxNoStore.peer),
       versus('Warm cache', cache.warm, 'Cache API, `arrayBuffer()`, upload', cache.cacheApi),
       versus('Warm cache', cache.warm, 'web-llm', cache.webLlmWarm),
       versus('First load with caching', cache.first, 'web-llm', cache.webLlmFirst),
       versus('First load with caching', cache.first, 'ours without caching', cache.uncached),
       versus('50 ms latency, 25 MB/s a connection', slow.ours, 'draining one `fetch`', slow.peer),
+      versus('First load with caching, on that link', slow.caching, 'ours without caching', slow.ours),
     ],
   );
 }

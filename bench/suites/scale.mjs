@@ -1,7 +1,7 @@
 // Memory and time as models grow. The memory figure needs Linux.
 import { readdirSync, readFileSync } from 'node:fs';
 import { ggufFile } from '../../tests/support/writers.mjs';
-import { many, quantizedModel, serve } from '../models.mjs';
+import { many, noStoreOnRequest, quantizedModel, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';
 
 function procFile(pid, name) {
@@ -32,7 +32,7 @@ async function measured({ call }, url, output) {
   );
   const before = residentBytes(renderers);
   let peak = before;
-  const timer = setInterval(() => (peak = Math.max(peak, residentBytes(renderers))), 10);
+  const timer = setInterval(() => (peak = Math.max(peak, residentBytes(renderers))), 25);
   const result = await call('scale', 'stream', url, output).finally(() => clearInterval(timer));
   return { ...result, peak, before };
 }
@@ -53,6 +53,8 @@ export default async function (session) {
   const { server, call } = session;
   Object.assign(server.files, { '/small.gguf': hugeModel(1), '/huge.gguf': hugeModel(10) });
   await call('scale', 'stream', server.url('/examples/viewer/sample.gguf'));
+  server.behaviour = noStoreOnRequest;
+  const unbuffered = await measured(session, server.url('/huge.gguf?no-store'));
   const huge = await measured(session, server.url('/huge.gguf'));
   const small = await measured(session, server.url('/small.gguf'));
   const decoded = await measured(session, serve(session, 'model.gguf', quantizedModel()), 'f16');
@@ -63,7 +65,7 @@ export default async function (session) {
   const row = (name, { milliseconds, heapBytes, peak }) => [
     name,
     milliseconds,
-    mebibytes(peak - huge.before),
+    mebibytes(peak - unbuffered.before),
     mebibytes(heapBytes),
   ];
   table(
@@ -71,6 +73,7 @@ export default async function (session) {
     ['Model', 'ms', "Page's peak memory growth (MiB)", 'Of which wasm heap'],
     [
       row('4.6 GB, with a tensor of 1.3 GB', huge),
+      row('The same, served with `no-store`', unbuffered),
       row('A tenth of that', small),
       row('Q4_K_M of 304 MB, to f16', decoded),
     ],

@@ -4,7 +4,7 @@ import { TensorFerryError } from '../errors.js';
 import { MAP_MODE_READ } from './config.js';
 
 /** Bytes that may wait in the queue. Beyond this, a load stops reading until the GPU catches up. */
-const BYTES_IN_FLIGHT = 12 * 2 ** 20;
+const BYTES_IN_FLIGHT = 8 * 2 ** 20;
 
 /** Innermost first, which puts a cause before the validation errors that follow from it. */
 const SCOPES = [

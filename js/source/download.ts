@@ -11,6 +11,14 @@ const MAX_RETRY_AFTER = 60_000;
 const RETRIES_WHEN_UNREACHED = 3;
 const FIRST_SHORT_SPAN = 1 << 16;
 const MIN_SPAN = 64;
+/**
+ * Chromium takes in a reply as fast as it comes, however slowly it is read, unless the server marks it
+ * `no-store`. Only the length of a request bounds that memory: this much for one alone, a quarter for others.
+ */
+const BUFFERED_BYTES = 24 * 2 ** 20;
+
+/** The downloads whose replies may be filling memory. */
+const buffering = new Set<Download>();
 
 export interface Reply {
   body: Body;
@@ -94,7 +102,10 @@ export class Download implements Flow {
 
   #request(repeated: boolean): Promise<Reply | undefined> {
     const { position, source } = this;
+    const bounded = source.accepted && source.seekable && !source.noStore;
+    if (bounded) buffering.add(this);
     const end = Math.min(
+      bounded ? position + BUFFERED_BYTES / (buffering.size > 1 ? 4 : 1) : Infinity,
       source.seekable ? this.end : Infinity,
       position + this.#span,
       source.size ?? Infinity,
@@ -115,6 +126,7 @@ export class Download implements Flow {
   }
 
   #hangUp(): void {
+    buffering.delete(this);
     this.#reply?.body.close();
     this.#reply = undefined;
     this.#abort.abort();

@@ -28,7 +28,7 @@ export abstract class FlowSource implements ByteSource {
   remote = false;
   /** Keeps the bytes read before `accept` even when `seekable`. */
   keepsHeader = false;
-  protected accepted = false;
+  accepted = false;
   #parked: Flow | undefined;
   #flows = new Set<Flow>();
   #closed = false;

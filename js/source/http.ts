@@ -41,6 +41,8 @@ export class HttpSource extends FlowSource {
   version: Version | undefined;
   /** Whether any request has been answered with the file. */
   answered = false;
+  /** Whether the last reply forbade storing it. */
+  noStore = false;
   /** Cleared for a server that compresses replies to range requests, which cannot be used. */
   #useRanges = true;
   /** Whether status 200 without `Content-Range` carries the range, and not the whole file. */
@@ -112,6 +114,7 @@ export class HttpSource extends FlowSource {
     const whole = !labelled && !(this.#useRanges && (await this.#isSlice(start, promised, length, abort)));
     if (!this.answered) this.seekable = !whole;
     this.answered = true;
+    this.noStore = /no-store/i.test(headers.get('cache-control') ?? '');
     // CORS hides `Content-Encoding`, and a compressed length is not the size.
     const lengthIsSize = whole && length >= 0 && !encoded && this.#useRanges && response.type !== 'cors';
     if (total || lengthIsSize) this.learnSize(Number(total ?? length));

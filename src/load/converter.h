@@ -25,7 +25,7 @@ class Converter {
   Result<const ScaleGrid*> read_grid(const StoredTensor& tensor, Range range, const Inputs& inputs);
 
  private:
-  static constexpr size_t kSliceValues = 32768;
+  static constexpr size_t kSliceValues = 16384;
 
   /// Leaves a slice of a step in `values_`, once read_grid() has been called for the step.
   Status decode(const StoredTensor& tensor, Range step, Range slice, const Inputs& inputs);
