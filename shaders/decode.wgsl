@@ -1,4 +1,5 @@
-// The one kernel: decodes a step of any type to f32 or f16. A type's decoder stands in front of it.
+// The one kernel: decodes a step of any type to f32 or f16. In front of it stand a type's decoder and the
+// constant SCALED, which keeps the code for companions out of the pipelines of tensors that have none.
 
 // src/gpu/task.h has the same layout, and says what each field means.
 struct Task {
@@ -109,7 +110,7 @@ fn nibble_down_rows(at: vec2u) -> f32 {
 fn eight_values(index: u32) -> mat2x4f {
   let at = place(index);
   var values: mat2x4f;
-  if has(DOWN_ROWS) {
+  if SCALED && has(DOWN_ROWS) {
     for (var i = 0u; i < 8; i++) {
       values[i / 4][i % 4] = nibble_down_rows(at + vec2(0, i));
     }
@@ -117,7 +118,7 @@ fn eight_values(index: u32) -> mat2x4f {
     let blocks = address(index, at);
     values = tf_decode8(blocks.x, blocks.y / 8);
   }
-  if task.scales == ABSENT {
+  if !SCALED {
     return values;
   }
   if has(EIGHT_SHARE_A_CELL) {
@@ -132,13 +133,13 @@ fn eight_values(index: u32) -> mat2x4f {
 fn one_value(index: u32) -> vec4f {
   let at = place(index);
   var value: vec4f;
-  if has(DOWN_ROWS) {
+  if SCALED && has(DOWN_ROWS) {
     value = vec4(nibble_down_rows(at));
   } else {
     let blocks = address(index, at);
     value = vec4(tf_decode(blocks.x, blocks.y));
   }
-  if task.scales == ABSENT {
+  if !SCALED {
     return value;
   }
   return scaled(value, at);

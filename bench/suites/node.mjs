@@ -34,7 +34,7 @@ export default async function ({ server }) {
     start: node('-e', ''),
     inspect: node('dist/cli.js', 'inspect', path),
     stats: node('dist/cli.js', 'stats', path, 'token_embd.weight'),
-    dump: node('dist/cli.js', 'dump', path, 'token_embd.weight', '--output', join(folder, 'out.npy')),
+    dump: node('dist/cli.js', 'dump', path, 'token_embd.weight', join(folder, 'out.npy')),
     write: () => writeFileSync(join(folder, 'plain'), dumped),
     verify: node('dist/cli.js', 'verify', path),
   });

@@ -40,8 +40,9 @@ async function readFile(
       check(withSlots([bytes], () => reader.supply(index, bytes.length, source.size ?? -1, source.seekable)));
       progress = parse(reader.progress(index));
       if (progress.keep > offset) {
-        // Taking the slab's memory costs less than copying it.
-        file.header.push(bytes.subarray(0, progress.keep - offset));
+        // The slab's memory can be taken over. Any other may be the caller's, who is free to change it later.
+        const kept = bytes.subarray(0, progress.keep - offset);
+        file.header.push(kept.buffer === slab.buffer ? kept : new Uint8Array(kept));
         slab.buffer = new ArrayBuffer(0);
       }
     }

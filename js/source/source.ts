@@ -7,8 +7,8 @@ export interface Slab {
 export interface Cursor {
   /**
    * The next bytes: at most `length`, and at least `atLeast` (by default `length`) unless the range or the
-   * file ends first. The result is a view of `slab`, valid until the next read with it, or of the source's
-   * own memory, which does not change. The cursor grows a slab that is too small.
+   * file ends first. The result is a view of `slab` or of the source's own memory, valid until the next
+   * read on this cursor or with this slab. The cursor grows a slab that is too small.
    */
   read(slab: Slab, length: number, atLeast?: number): Promise<Uint8Array>;
   /** Ends the pass and its request. Never throws; may be called twice. */

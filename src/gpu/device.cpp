@@ -38,14 +38,16 @@ void Device::submit(WGPUCommandEncoder encoder) const {
   wgpuCommandBufferRelease(commands);
 }
 
-Reference<WGPUComputePipeline> Device::pipeline(const Dtype& dtype, Entry entry) const {
+Reference<WGPUComputePipeline> Device::pipeline(const Dtype& dtype, Entry entry, bool scaled) const {
   static constexpr std::array kEntryNames = {"decode_aligned", "decode_ragged", "write_tail"};
   const auto entry_index = static_cast<size_t>(entry);
-  const auto key = static_cast<uint32_t>((&dtype - all_dtypes().data()) * kEntryNames.size() + entry_index);
+  const auto key =
+      static_cast<uint32_t>((&dtype - all_dtypes().data()) * 8 + entry_index * 2 + (scaled ? 1 : 0));
   Reference<WGPUComputePipeline> pipeline(tf_find_pipeline(get(), key));
   if (pipeline) return pipeline;
 
-  const std::string code = concat({decoder_source(dtype), shader_text("decode")});
+  const std::string code =
+      concat({decoder_source(dtype), "const SCALED = ", scaled ? "true;" : "false;", shader_text("decode")});
   const WGPUShaderModuleWGSLDescriptor wgsl{.chain = {.sType = WGPUSType_ShaderModuleWGSLDescriptor},
                                             .code = code.c_str()};
   const WGPUShaderModuleDescriptor module_descriptor{.nextInChain = &wgsl.chain,

@@ -57,7 +57,7 @@ class Device {
   [[nodiscard]] Reference<WGPUCommandEncoder> create_encoder() const;
   void submit(WGPUCommandEncoder encoder) const;
   /// Compiled once for each device, and kept as long as that lives.
-  [[nodiscard]] Reference<WGPUComputePipeline> pipeline(const Dtype& dtype, Entry entry) const;
+  [[nodiscard]] Reference<WGPUComputePipeline> pipeline(const Dtype& dtype, Entry entry, bool scaled) const;
 
  private:
   Reference<WGPUDevice> device_;

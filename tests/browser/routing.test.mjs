@@ -91,5 +91,6 @@ test("routes and predicates are doppler-gpu's, but for the documented difference
   });
   assert.deepEqual([...seen].sort(), Object.keys(DIFFERENCES).sort());
   const guide = read('../../docs/migrating.md');
-  for (const name of seen) assert.ok(guide.includes(`| ${name} |`), `docs/migrating.md lacks "${name}"`);
+  for (const name of seen)
+    assert.ok(guide.replaceAll(/ +/g, ' ').includes(`| ${name} |`), `docs/migrating.md lacks "${name}"`);
 });
