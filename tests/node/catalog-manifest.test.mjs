@@ -150,3 +150,14 @@ test('a shard is opened when it is needed, and a missing or mismatched one is na
     assert.deepEqual(await model.loadTensorToCPU('a'), Float32Array.of(1, -2));
   }
 });
+
+test('tied weights that share their bytes both load', async () => {
+  const shard = Uint8Array.of(0x00, 0x3c, 0x00, 0xc0, 0, 0, 0, 0);
+  const model = await openModel(manifest({ a: location(), b: location() }, {}, { 'a.bin': shard }));
+  const loaded = [];
+  for await (const { name, data } of model.streamToCPU()) loaded.push([name, ...data]);
+  assert.deepEqual(loaded.sort(), [
+    ['a', 1, -2],
+    ['b', 1, -2],
+  ]);
+});

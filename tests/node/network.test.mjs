@@ -11,6 +11,7 @@ import {
   sha256,
 } from '../support/served-models.mjs';
 import { startServer, until } from '../support/server.mjs';
+import { safetensorsFile } from '../support/writers.mjs';
 
 const large = servedBytes([[8, 1024, 1024], [77], [4 * MIB]]);
 const server = await startServer();
@@ -192,4 +193,23 @@ test('`cache: true` goes on with a warning in Node', async () => {
   assert.match(warnings.join(), /without being cached/);
   await deleteCache();
   assert.deepEqual(await listCache(), []);
+});
+
+test('no byte is asked for twice, and no request is longer than a browser may buffer', async () => {
+  const file = safetensorsFile({ tensors: [{ name: 'big', dtype: 'U8', shape: [120 * MIB] }] });
+  server.files = { '/big.safetensors': file };
+  const requestSizes = async (behaviour) => {
+    server.reset(behaviour);
+    const model = await openModel(server.url('/big.safetensors'));
+    server.reset(behaviour);
+    await model.loadTensorToCPU('big').finally(() => model.close());
+    return server.log.map(({ bytesSent }) => bytesSent);
+  };
+  const bounded = await requestSizes({});
+  assert.equal(
+    bounded.reduce((a, b) => a + b),
+    120 * MIB,
+  );
+  assert.ok(Math.max(...bounded) <= 24 * MIB);
+  assert.deepEqual(await requestSizes({ headers: { 'cache-control': 'no-store' } }), Array(4).fill(30 * MIB));
 });
