@@ -21,6 +21,9 @@ export function watch<T>(work: Promise<T>, timeout: number, onStall: () => void)
   return work.finally(() => clearTimeout(timer));
 }
 
+/** Chromium collects a `File`'s stream in the middle of a read unless something holds it, and never answers. */
+const reading = new Set<Body>();
+
 /** A stream of a file's bytes from `position` on, read into slabs. */
 export class Body {
   /** Whether to read straight into the slab. That is faster, but a failure then takes the slab with it. */
@@ -48,7 +51,12 @@ export class Body {
     while (this.position < start + atLeast) {
       const filled = this.position - start;
       const room = filled < 0 ? Math.min(-filled, slab.buffer.byteLength) : length - filled;
-      const count = await watch(this.#take(slab, Math.max(filled, 0), room), this.stallTimeout, this.close);
+      reading.add(this);
+      const count = await watch(
+        this.#take(slab, Math.max(filled, 0), room),
+        this.stallTimeout,
+        this.close,
+      ).finally(() => reading.delete(this));
       if (this.#closed) throw new Error('stalled');
       if (!count) return false;
       this.position += count;
