@@ -93,13 +93,9 @@ export function check(outcome: unknown): asserts outcome {
   if (!outcome) throw toError(parse(wasm().lastError()));
 }
 
-export function answerText(answer: Answer): string {
-  check(answer);
-  return utf8.decode(answer);
-}
-
 export function parse<T>(answer: Answer): T {
-  return JSON.parse(answerText(answer));
+  check(answer);
+  return JSON.parse(utf8.decode(answer));
 }
 
 /** The caller's values as a request for C++. */

@@ -1,4 +1,5 @@
 // From a source to validated tensor locations. The result is plain data: no C++ state outlives the call.
+import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
@@ -98,7 +99,8 @@ function catalogFile(
 /** Reads a model's headers. The module must be initialised. On failure, every source is closed. */
 export async function readCatalog(
   origin: Origin,
-  { config, signal }: { config?: object | string | undefined; signal: AbortSignal },
+  config: object | string | undefined,
+  operation: Operation,
 ): Promise<Catalog> {
   const { entry, listing } = origin;
   const sources = entry ? [entry] : [];
@@ -122,7 +124,7 @@ export async function readCatalog(
     const opened = await readHeaders(
       reader,
       async (job) => (entry && !job.file ? entry : open(job.path)),
-      signal,
+      operation,
     );
     const summary = parse<Summary>(reader.summary());
     const { format, unverifiable, q4kLayout, shards } = summary;

@@ -1,4 +1,5 @@
 // Fetches the files and bytes that the model reader asks for.
+import type { Operation } from '../async/operation.js';
 import { TensorFerryError } from '../errors.js';
 import type { ByteSource, Cursor, Slab } from '../source/source.js';
 import { check, parse, withSlots } from '../wasm.js';
@@ -61,12 +62,9 @@ function meansAbsent(error: unknown): boolean {
 export async function readHeaders(
   reader: ModelReader,
   open: (job: Job) => Promise<ByteSource>,
-  callerSignal: AbortSignal,
+  { signal, fail }: Operation,
 ): Promise<OpenedFile[]> {
   const files: OpenedFile[] = [];
-  const stop = new AbortController();
-  const { signal } = stop;
-  const abort = () => stop.abort(callerSignal.reason);
 
   async function work(jobs: IterableIterator<Job>) {
     const slab = { buffer: new ArrayBuffer(0) };
@@ -78,23 +76,17 @@ export async function readHeaders(
         await readFile(reader, job.file, file, slab, signal);
         if (job.optional && file.dataStart === undefined) await file.source.reject?.();
       } catch (error) {
-        if (!job.optional || !meansAbsent(error)) return stop.abort(error);
+        if (!job.optional || !meansAbsent(error)) return fail(error);
         reader.markAbsent(job.file);
       }
     }
   }
 
-  callerSignal.throwIfAborted();
-  callerSignal.addEventListener('abort', abort);
-  try {
-    for (let jobs = parse<Job[]>(reader.round()); jobs.length; jobs = parse(reader.round())) {
-      const queue = jobs.values();
-      await Promise.all(jobs.slice(0, CONCURRENT_FILES).map(() => work(queue)));
-      signal.throwIfAborted();
-      check(reader.advance());
-    }
-    return files;
-  } finally {
-    callerSignal.removeEventListener('abort', abort);
+  for (let jobs = parse<Job[]>(reader.round()); jobs.length; jobs = parse(reader.round())) {
+    const queue = jobs.values();
+    await Promise.all(jobs.slice(0, CONCURRENT_FILES).map(() => work(queue)));
+    signal.throwIfAborted();
+    check(reader.advance());
   }
+  return files;
 }

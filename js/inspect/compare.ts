@@ -1,3 +1,4 @@
+import { Operation } from '../async/operation.js';
 import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
 import { readElements } from '../model/elements.js';
@@ -31,10 +32,7 @@ export async function compareTensors(
     options.slice === undefined ? { first: 0, count: elements } : findSlice(modelA, name, options);
   const bytesOf = (values: number) => Math.round(((a.size ?? 0) + (b.size ?? 0)) * (values / elements));
 
-  return inTurn(modelA, signal, async () => {
-    // Ends the other model's read when one fails.
-    const reads = new AbortController();
-    const abort = () => reads.abort(signal?.reason);
+  const compare = async (reads: Operation) => {
     const read = (done: number, spare?: TypedArray[]) => {
       const length = Math.min(CHUNK_VALUES, count - done);
       const ranges = [[first + done, length]] as const;
@@ -46,9 +44,7 @@ export async function compareTensors(
       pair.catch(() => {});
       return pair;
     };
-    signal?.throwIfAborted();
     const comparison = new (wasm().Comparison)();
-    signal?.addEventListener('abort', abort);
     try {
       let spare: TypedArray[] | undefined;
       for (let done = 0, next = read(0); done < count; ) {
@@ -63,9 +59,8 @@ export async function compareTensors(
         comparison.report(),
       )[0];
     } finally {
-      signal?.removeEventListener('abort', abort);
-      reads.abort();
       comparison.delete();
     }
-  });
+  };
+  return inTurn(modelA, signal, () => Operation.run([signal], compare));
 }

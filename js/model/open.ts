@@ -22,10 +22,7 @@ export function openModel(source: ModelSource, options: OpenOptions = {}): Promi
     try {
       await operation.until(init());
       const hashed = options.sha256 === undefined ? undefined : await hashEntry(origin, options.sha256);
-      catalog = await readCatalog(
-        { ...origin, entry: hashed ?? origin.entry },
-        { config: options.config, signal: operation.signal },
-      );
+      catalog = await readCatalog({ ...origin, entry: hashed ?? origin.entry }, options.config, operation);
       const files = await verifiedFiles(catalog, options.verify, hashed);
       operation.signal.throwIfAborted();
       return new Model(new TensorReader(catalog, files));
