@@ -3,7 +3,7 @@ import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
-import { closedError } from '../source/failures.js';
+import { closedError, wrongSize } from '../source/failures.js';
 import type { ByteSource, Origin } from '../source/source.js';
 import { check, parse, toRequest, wasm } from '../wasm.js';
 import { deepFreeze, FrozenMap, put } from './frozen.js';
@@ -74,11 +74,8 @@ function catalogFile(
   const name = path.slice(path.lastIndexOf('/') + 1);
   const openShard = async () => {
     const source = await open(path);
-    if (source.size !== undefined && source.size !== facts.size) {
-      const code = source.size < (facts.size as number) ? 'TRUNCATED' : 'SIZE_MISMATCH';
-      const message = `Shard ${JSON.stringify(name)} has ${source.size} bytes, but the manifest says ${facts.size}. Download it again.`;
-      throw new TensorFerryError(code, message, { file: name });
-    }
+    const error = wrongSize(name, source.size, facts.size);
+    if (error) throw error;
     source.accept(0);
     return source;
   };

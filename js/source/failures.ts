@@ -28,3 +28,14 @@ export function refused(file: string, status: number): TensorFerryError {
   const message = `The server answered HTTP ${status} for ${file || 'the file'}. ${remedy}`;
   return new TensorFerryError('HTTP', message, { file, status });
 }
+
+/** The error for a shard whose length is known and is not the one that its model states. */
+export function wrongSize(
+  file: string,
+  size: number | undefined,
+  stated: number | undefined,
+): TensorFerryError | undefined {
+  if (size === undefined || stated === undefined || size === stated) return undefined;
+  const message = `Shard ${JSON.stringify(file)} has ${size} bytes, but the manifest says ${stated}. Download it again.`;
+  return new TensorFerryError(size < stated ? 'TRUNCATED' : 'SIZE_MISMATCH', message, { file });
+}

@@ -1,8 +1,9 @@
 // Brings each piece of work its bytes, with few requests and in bounded memory.
 import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
-import { invalidArgument, TensorFerryError } from '../errors.js';
+import { invalidArgument } from '../errors.js';
 import type { Span } from '../location.js';
+import { wrongSize } from '../source/failures.js';
 import type { ByteSource } from '../source/source.js';
 import type { HashedSource } from './hashed.js';
 import { Lanes } from './lanes.js';
@@ -79,11 +80,10 @@ async function readRounds<W extends Work>(
 }
 
 async function checkSize({ source, statedSize }: OpenFile): Promise<void> {
-  const { name, size } = source;
-  if (size === undefined || statedSize === undefined || size === statedSize) return;
+  const error = wrongSize(source.name, source.size, statedSize);
+  if (!error) return;
   await source.reject?.();
-  const message = `Shard ${JSON.stringify(name)} has ${size} bytes, but the model says ${statedSize}. Download it again.`;
-  throw new TensorFerryError(size < statedSize ? 'TRUNCATED' : 'SIZE_MISMATCH', message, { file: name });
+  throw error;
 }
 
 /** Calls `run` with work whose bytes have arrived, and reads on once it resolves. Empties `works`. */

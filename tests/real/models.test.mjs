@@ -31,25 +31,15 @@ const sha256 = (array) => createHash('sha256').update(array).digest('hex');
 async function digestsOnGPU({ url, config }) {
   const { openModel } = await import('tensorferry');
   const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+  const { readBuffer } = await import('/tests/support/gpu.mjs');
   const model = await openModel(url);
   const output = ({ dtype }) => (/^I\d+$/.test(dtype) ? 'raw' : config.output);
   const { tensors } = await model.loadToGPU({ ...config, device, output });
   const digests = {};
   for (const [name, { buffer, byteLength }] of tensors) {
-    const copy = device.createBuffer({
-      size: buffer.size,
-      usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
-    });
-    const encoder = device.createCommandEncoder();
-    encoder.copyBufferToBuffer(buffer, 0, copy, 0, buffer.size);
-    device.queue.submit([encoder.finish()]);
-    await copy.mapAsync(GPUMapMode.READ);
-    const digest = await crypto.subtle.digest(
-      'SHA-256',
-      new Uint8Array(copy.getMappedRange(), 0, byteLength),
-    );
+    const bytes = new Uint8Array(await readBuffer(device, buffer), 0, byteLength);
+    const digest = await crypto.subtle.digest('SHA-256', bytes);
     digests[name] = [...new Uint8Array(digest)];
-    copy.destroy();
   }
   return digests;
 }
