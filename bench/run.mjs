@@ -1,20 +1,10 @@
 // npm run bench [-- suite ...]. Prints Markdown tables; docs/performance.md gives the method.
+import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fail, installPackages, root, run } from '../scripts/run.mjs';
 
-const SUITES = [
-  'load',
-  'interfaces',
-  'scale',
-  'headers',
-  'decode',
-  'schemes',
-  'shaders',
-  'inspect',
-  'calls',
-  'node',
-];
+const SUITES = readdirSync(join(root, 'bench/suites')).map((file) => basename(file, '.mjs'));
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
 if (!chosen.every((name) => SUITES.includes(name))) fail(`Suites: ${SUITES.join(', ')}`);
 

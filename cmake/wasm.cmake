@@ -12,7 +12,7 @@ set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 target_link_options(tensorferry_module PRIVATE
   $<IF:$<BOOL:${TENSORFERRY_QUICK_LINK}>,-O1,-Oz>
   --no-entry
-  -flto
+  $<$<NOT:$<BOOL:${TENSORFERRY_QUICK_LINK}>>:-flto>
   # Selects the Embind library that was built, as we are, without type names.
   -fno-rtti
   # Lets wasm/runtime.cpp replace a function of the Embind library.

@@ -26,7 +26,7 @@ class SlotCopy {
 
 bool start(ModelReader& reader, std::string request) {
   auto document = JsonDocument::parse(std::move(request));
-  return succeeded(document ? reader.start((*document)->root()) : document.failure());
+  return succeeded(document ? reader.start((*document)->root()) : Failure(document.error()));
 }
 
 val current_round(ModelReader& reader) {

@@ -47,7 +47,7 @@ class Slots final : public UploadableInputs, public ByteWriter {
     return static_cast<double>(bytes.first - starts_[input]);
   }
 
-  std::array<uint64_t, 1 + kCompanionRoleCount> starts_{};
+  std::array<uint64_t, 1 + kCompanionRoles.size()> starts_{};
 };
 
 val hand_over(OwnedBuffer owned) {
@@ -129,7 +129,7 @@ class Load {
     } else {
       status = converter_.convert(job, step, slots, slots);
     }
-    return status || succeeded(in_tensor(job.tensor.name, status.failure()));
+    return status || succeeded(in_tensor(job.tensor.name, status.error()));
   }
 
   Config config_;

@@ -31,7 +31,7 @@ Result<const Dtype*> transform_codes(const Location& location) {
   const std::string_view scheme = transform["scheme"].text();
   const Json target = transform["targetDtype"];
   const char* refused = nullptr;
-  if (!is_one_of(kind, "affine_dequant litert_rowwise_dequant")) {
+  if (!is_one_of(kind, {"affine_dequant", "litert_rowwise_dequant"})) {
     refused = "kind";
   } else if (!scheme.empty() &&
              scheme != (kind == "affine_dequant" ? "per_tensor_affine" : "per_row_affine")) {
@@ -40,9 +40,9 @@ Result<const Dtype*> transform_codes(const Location& location) {
     refused = transform["sumSource"] ? "sumSource" : "rowSumSource";
   } else if (!location.is("F16") || (target && !equals_ignoring_case(target.text(), "F16"))) {
     refused = "targetDtype";
-  } else if (!is_one_of(source, "int2 int4 int8 uint8")) {
+  } else if (!is_one_of(source, {"int2", "int4", "int8", "uint8"})) {
     refused = "sourceDtype";
-  } else if (!encoding.empty() && !is_one_of(encoding, "signed offset_binary")) {
+  } else if (!encoding.empty() && !is_one_of(encoding, {"signed", "offset_binary"})) {
     refused = "storageEncoding";
   }
   if (refused != nullptr) {

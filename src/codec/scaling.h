@@ -7,7 +7,7 @@
 namespace tensorferry {
 
 /// A companion as the request gives it. Its input is its index among them, plus one.
-struct Companion {
+struct GivenCompanion {
   std::string_view role;
   Location location;
   PackedMatrix stored;
@@ -24,7 +24,7 @@ struct Scaling {
 
   /// Null for a tensor whose stored numbers are its values.
   static Result<std::unique_ptr<Scaling>> of(const Location& location, const PackedMatrix& codes,
-                                             std::span<const Companion> companions);
+                                             std::span<const GivenCompanion> companions);
 
   /// Whether one cell serves the whole tensor, so that rows do not matter.
   [[nodiscard]] bool uniform() const { return grid_rows * grid_columns == 1; }

@@ -8,8 +8,8 @@
 namespace tensorferry {
 namespace {
 
-const Companion* find(std::span<const Companion> companions, std::string_view role) {
-  for (const Companion& companion : companions) {
+const GivenCompanion* find(std::span<const GivenCompanion> companions, std::string_view role) {
+  for (const GivenCompanion& companion : companions) {
     if (companion.role == role) return &companion;
   }
   return nullptr;
@@ -20,18 +20,19 @@ Failure missing(std::string_view role) {
                                            ". Pass that tensor in `companions`."});
 }
 
-Failure miscounted(const Companion& companion, uint64_t expected) {
+Failure miscounted(const GivenCompanion& companion, uint64_t expected) {
   return fail(ErrorCode::SizeMismatch, {"its `", companion.role, "` have ", companion.stored.elements(),
                                         " elements, where its shape and block shape need ", expected, "."});
 }
 
-Failure mistyped(const Companion& companion) {
+Failure mistyped(const GivenCompanion& companion) {
   return fail(ErrorCode::UnsupportedDtype, {"its `", companion.role, "` are ", companion.stored.dtype->name,
                                             ", which does not fit that role."});
 }
 
 /// A companion of `count` floats. `storage.scaleDtype` says what the bytes of a U8 tensor are.
-Result<PackedMatrix> floats(const Companion& companion, uint64_t count, std::string_view byte_dtype = "") {
+Result<PackedMatrix> floats(const GivenCompanion& companion, uint64_t count,
+                            std::string_view byte_dtype = "") {
   PackedMatrix matrix = companion.stored;
   const Dtype* meant = find_dtype(byte_dtype);
   if (companion.location.is("U8") && meant != nullptr && meant->byte_size(1) == 1U) matrix.dtype = meant;
@@ -63,7 +64,7 @@ Status read_transform(Json transform, const PackedMatrix& codes, size_t rank, Sc
 }
 
 /// Without a stated block shape, only a grid that can mean nothing else is accepted.
-Result<Shape> block_shape(const Location& location, const PackedMatrix& codes, const Companion& scales) {
+Result<Shape> block_shape(const Location& location, const PackedMatrix& codes, const GivenCompanion& scales) {
   if (const Json stated = location.storage()["blockShape"]; stated && !location.transform()) {
     Shape block = stated.shape().value_or(Shape{});
     if (block.size() == 1) block.insert(block.begin(), 1);
@@ -81,7 +82,7 @@ Result<Shape> block_shape(const Location& location, const PackedMatrix& codes, c
               {"which values share a scale cannot be told from the shapes. Give `storage.blockShape`."});
 }
 
-Status read_grid_shape(const Location& location, const PackedMatrix& codes, const Companion& scales,
+Status read_grid_shape(const Location& location, const PackedMatrix& codes, const GivenCompanion& scales,
                        Scaling& s) {
   if (scales.stored.elements() == 1 && !location.storage()["blockShape"] && !location.transform()) return {};
   TF_TRY(block, block_shape(location, codes, scales));
@@ -94,7 +95,7 @@ Status read_grid_shape(const Location& location, const PackedMatrix& codes, cons
   return {};
 }
 
-Status read_zero_points(const Location& location, const PackedMatrix& codes, const Companion& given,
+Status read_zero_points(const Location& location, const PackedMatrix& codes, const GivenCompanion& given,
                         Scaling& s) {
   PackedMatrix zeros = given.stored;
   const bool in_words = given.location.is("I32") || given.location.is("U32");
@@ -121,33 +122,33 @@ Status read_zero_points(const Location& location, const PackedMatrix& codes, con
   return {};
 }
 
-Status read_companions(const Location& location, const PackedMatrix& codes, std::span<const Companion> given,
-                       Scaling& s) {
-  const Companion* scales = find(given, "scales");
+Status read_companions(const Location& location, const PackedMatrix& codes,
+                       std::span<const GivenCompanion> given, Scaling& s) {
+  const GivenCompanion* scales = find(given, "scales");
   if (scales == nullptr) return missing("scales");
   TF_CHECK(read_grid_shape(location, codes, *scales, s));
   const uint64_t cells = s.grid_rows * s.grid_columns;
   TF_TRY(scale_values, floats(*scales, cells, location.storage()["scaleDtype"].text()));
   s.scales = scale_values;
 
-  if (const Companion* biases = find(given, "biases")) {
+  if (const GivenCompanion* biases = find(given, "biases")) {
     TF_TRY(values, floats(*biases, cells));
     s.biases = values;
   } else if (location.dtype->name.starts_with("AFFINE")) {
     return missing("biases");
   }
-  if (const Companion* zero_points = find(given, "zeroPoints")) {
+  if (const GivenCompanion* zero_points = find(given, "zeroPoints")) {
     TF_CHECK(read_zero_points(location, codes, *zero_points, s));
   } else if (s.groups_are_rows) {
     return missing("zeroPoints");
   }
-  if (const Companion* index = find(given, "groupIndex")) {
+  if (const GivenCompanion* index = find(given, "groupIndex")) {
     const uint64_t expected = s.groups_are_rows ? codes.rows : codes.columns;
     if (!index->location.is("I32") && !index->location.is("I64")) return mistyped(*index);
     if (index->stored.elements() != expected) return miscounted(*index, expected);
     s.group_index = index->stored;
   }
-  if (const Companion* global = find(given, "globalScale")) {
+  if (const GivenCompanion* global = find(given, "globalScale")) {
     TF_TRY(value, floats(*global, 1));
     s.global_scale = value;
     const std::string_view packing = location.storage()["packing"].text();
@@ -160,7 +161,7 @@ Status read_companions(const Location& location, const PackedMatrix& codes, std:
 }  // namespace
 
 Result<std::unique_ptr<Scaling>> Scaling::of(const Location& location, const PackedMatrix& codes,
-                                             std::span<const Companion> companions) {
+                                             std::span<const GivenCompanion> companions) {
   const Json declared = location.storage()["companions"];
   for (size_t i = 0; i < declared.item_count(); ++i) {
     const std::string_view role = declared.item(i)["role"].text();

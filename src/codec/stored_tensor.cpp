@@ -5,7 +5,7 @@
 namespace tensorferry {
 namespace {
 
-Status check_shape_companion(const Companion& companion, const Shape& shape, const Inputs* in_hand) {
+Status check_shape_companion(const GivenCompanion& companion, const Shape& shape, const Inputs* in_hand) {
   const PackedMatrix& stored = companion.stored;
   bool agrees = stored.dtype->kind == DtypeKind::Exact && stored.elements() == shape.size() && !shape.empty();
   if (agrees && in_hand != nullptr) {
@@ -65,14 +65,15 @@ Result<Location> parse_sized_location(Json described, std::string_view name) {
   return std::move(location);
 }
 
-Result<std::vector<Companion>> parse_companions(Json described, const Location& weight,
-                                                const Inputs* in_hand) {
-  std::vector<Companion> companions;
+Result<std::vector<GivenCompanion>> parse_companions(Json described, const Location& weight,
+                                                     const Inputs* in_hand) {
+  std::vector<GivenCompanion> companions;
   for (uint32_t i = 0; i < described.member_count(); ++i) {
     const auto [role, value] = described.member(i);
-    if (!is_one_of(role, kCompanionRoles) || i >= kCompanionRoleCount) {
-      return fail(ErrorCode::InvalidArgument,
-                  {Quoted{role}, " is not one of the companion roles: ", kCompanionRoles, "."});
+    if (!std::ranges::contains(kCompanionRoles, role) || i >= kCompanionRoles.size()) {
+      return fail(
+          ErrorCode::InvalidArgument,
+          {Quoted{role}, " is not one of the companion roles: ", comma_separated(kCompanionRoles), "."});
     }
     const std::string_view name = value["location"]["name"].text();
     const std::string_view declared = weight.declared_companion(role)["tensorId"].text();
@@ -81,7 +82,7 @@ Result<std::vector<Companion>> parse_companions(Json described, const Location& 
                   {"its `", role, "` are ", Quoted{declared}, ", not ", Quoted{name}, "."});
     }
     auto location = parse_sized_location(value, name);
-    auto stored = location ? PackedMatrix::of(*location, false) : location.failure();
+    auto stored = location ? PackedMatrix::of(*location, false) : Failure(location.error());
     if (!stored) return fail(stored.error().code, {"in its `", role, "`, ", stored.error().message});
     stored->input = i + 1;
     companions.push_back({role, std::move(*location), *stored});

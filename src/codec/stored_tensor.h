@@ -5,8 +5,8 @@
 
 namespace tensorferry {
 
-inline constexpr const char* kCompanionRoles = "scales biases zeroPoints groupIndex globalScale shape";
-inline constexpr size_t kCompanionRoleCount = 6;
+inline constexpr std::array kCompanionRoles = {"scales",     "biases",      "zeroPoints",
+                                               "groupIndex", "globalScale", "shape"};
 
 /// Where an element is stored. A block is the values that share a scale, or else the type's own block.
 struct ElementPlace {
@@ -33,7 +33,7 @@ struct StoredTensor {
 Result<Location> parse_sized_location(Json described, std::string_view name);
 
 /// Reads `{ [role]: { location, byteLength? } }`. `in_hand` is null unless their bytes can be read now.
-Result<std::vector<Companion>> parse_companions(Json described, const Location& weight,
-                                                const Inputs* in_hand);
+Result<std::vector<GivenCompanion>> parse_companions(Json described, const Location& weight,
+                                                     const Inputs* in_hand);
 
 }  // namespace tensorferry

@@ -19,20 +19,15 @@ void append_untrusted(std::string& out, std::string_view text) {
   out += text.size() > kLongest ? "...\"" : "\"";
 }
 
-Failure locate(std::string Error::* field, const char* label, std::string_view name, Failure failure) {
-  Error& error = failure.error();
+Failure locate(std::string Error::* field, const char* label, std::string_view name, Error error) {
   if ((error.*field).empty() && !name.empty()) {
     error.*field = name;
     error.message = concat({label, Quoted{name}, ": ", error.message});
   }
-  return failure;
+  return Failure(std::move(error));
 }
 
 }  // namespace
-
-Failure::Failure(Error error) : error_(new Error(std::move(error))) {}
-
-void Failure::destroy(Error* error) { delete error; }
 
 std::string_view error_code_name(ErrorCode code) {
   static constexpr std::array kNames = {
@@ -61,12 +56,12 @@ Failure fail_at(uint64_t offset, ErrorCode code, TextParts message) {
   return Failure(Error{.code = code, .message = concat(message), .offset = offset});
 }
 
-Failure in_tensor(std::string_view tensor, Failure failure) {
-  return locate(&Error::tensor, "Tensor ", tensor, std::move(failure));
+Failure in_tensor(std::string_view tensor, Error error) {
+  return locate(&Error::tensor, "Tensor ", tensor, std::move(error));
 }
 
-Failure in_file(std::string_view file, Failure failure) {
-  return locate(&Error::file, "File ", file, std::move(failure));
+Failure in_file(std::string_view file, Error error) {
+  return locate(&Error::file, "File ", file, std::move(error));
 }
 
 }  // namespace tensorferry

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <expected>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -38,78 +39,11 @@ struct Error {
   std::optional<uint64_t> offset;
 };
 
-// These three stand in for std::expected. An error is one pointer, passed in a register, which takes a tenth
-// off the size of the module.
-// NOLINTBEGIN(google-explicit-constructor): a function returns its value or a failure as it is.
-
-/// Owns an error, or nothing once it has been moved from.
-class [[clang::trivial_abi]] [[nodiscard]] Failure {
- public:
-  explicit Failure(Error error);
-  Failure(Failure&& other) noexcept : error_(std::exchange(other.error_, nullptr)) {}
-  Failure& operator=(Failure&& other) noexcept {
-    std::swap(error_, other.error_);
-    return *this;
-  }
-  [[gnu::always_inline]] ~Failure() {
-    if (error_ != nullptr) destroy(error_);
-  }
-
-  [[nodiscard]] Error& error() const { return *error_; }
-
- private:
-  friend class Status;
-  Failure() = default;
-  static void destroy(Error* error);
-
-  Error* error_ = nullptr;
-};
-
-class [[clang::trivial_abi]] [[nodiscard]] Status {
- public:
-  Status() = default;
-  [[gnu::always_inline]] Status(Failure failure) : failure_(std::move(failure)) {}
-
-  [[nodiscard]] bool has_value() const { return failure_.error_ == nullptr; }
-  explicit operator bool() const { return has_value(); }
-  [[nodiscard]] Error& error() const { return failure_.error(); }
-  /// Moves the failure out, to pass it on.
-  [[gnu::always_inline]] Failure failure() { return std::move(failure_); }
-
- private:
-  Failure failure_;
-};
-
 template <class T>
-class [[nodiscard]] Result : private Status {
- public:
-  [[gnu::always_inline]] Result(Failure failure) : Status(std::move(failure)) {}
-  template <class From = T>
-    requires std::constructible_from<T, From> && (!std::same_as<std::remove_cvref_t<From>, Result>)
-  Result(From&& value) : value_(std::forward<From>(value)) {}
-  Result(Result&& other) noexcept : Status(other.failure()) {
-    if (has_value()) std::construct_at(&value_, std::move(other.value_));
-  }
-  ~Result() {
-    if (holds_value_) std::destroy_at(&value_);
-  }
-
-  using Status::error;
-  using Status::failure;
-  using Status::has_value;
-  using Status::operator bool;
-  T& operator*() { return value_; }
-  const T& operator*() const { return value_; }
-  T* operator->() { return &value_; }
-  const T* operator->() const { return &value_; }
-
- private:
-  bool holds_value_ = has_value();  ///< Kept apart, because the failure may be moved out.
-  union {
-    T value_;
-  };
-};
-// NOLINTEND(google-explicit-constructor)
+using Result = std::expected<T, Error>;
+using Status = Result<void>;
+/// Converts to a failed Result of any type.
+using Failure = std::unexpected<Error>;
 
 /// Text from a file or a caller. It is quoted, shortened and stripped of control characters in messages.
 struct Quoted {
@@ -140,21 +74,27 @@ Failure fail(ErrorCode code, TextParts message);
 Failure fail_at(uint64_t offset, ErrorCode code, TextParts message);
 
 /// Adds the tensor or file to an error, and to the front of its message, unless it has one.
-Failure in_tensor(std::string_view tensor, Failure failure);
-Failure in_file(std::string_view file, Failure failure);
+Failure in_tensor(std::string_view tensor, Error error);
+Failure in_file(std::string_view file, Error error);
+inline Failure in_tensor(std::string_view tensor, Failure failure) {
+  return in_tensor(tensor, std::move(failure.error()));
+}
+inline Failure in_file(std::string_view file, Failure failure) {
+  return in_file(file, std::move(failure.error()));
+}
 
 }  // namespace tensorferry
 
 /// Returns the error of a failed Result to the caller.
-#define TF_CHECK(result)                         \
-  if (auto tf_checked = (result); !tf_checked) { \
-    return tf_checked.failure();                 \
+#define TF_CHECK(result)                                        \
+  if (auto tf_checked = (result); !tf_checked) {                \
+    return tensorferry::Failure(std::move(tf_checked.error())); \
   }
 
 /// Declares `name` as the value of a Result, or returns its error to the caller.
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared, not evaluated.
-#define TF_TRY(name, result)                          \
-  auto name##_result = (result);                      \
-  if (!name##_result) return name##_result.failure(); \
+#define TF_TRY(name, result)                                                         \
+  auto name##_result = (result);                                                     \
+  if (!name##_result) return tensorferry::Failure(std::move(name##_result.error())); \
   auto& name = *name##_result
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,9 +1,8 @@
-// ASCII helpers for names. Here and elsewhere, literals are taken as `const char*`: in WebAssembly, building
-// a string_view of one costs four times the code at every call.
+// ASCII helpers for names.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -17,34 +16,32 @@ inline std::string to_lower(std::string_view text) {
   return lower;
 }
 
-[[gnu::noinline]] inline bool operator==(const std::string_view& text, const char* literal) {
-  return text == std::string_view(literal);
-}
-
 constexpr bool equals_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, [](char x, char y) { return to_lower(x) == to_lower(y); });
 }
 
-/// How a text may hold a word.
-enum class Match : uint8_t { Whole, Start, End, Anywhere };
+/// A braced list of words, such as `{"F16", "BF16"}`.
+using Words = std::initializer_list<const char*>;
 
-/// Whether `text` holds any of the space-separated `words`.
-[[gnu::noinline]] inline bool has_word(const std::string_view& text, Match match, const char* words) {
-  for (std::string_view rest = words; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-    if (match == Match::Whole   ? text == word
-        : match == Match::Start ? text.starts_with(word)
-        : match == Match::End   ? text.ends_with(word)
-                                : text.contains(word)) {
-      return true;
-    }
-  }
-  return false;
+inline bool is_one_of(std::string_view text, Words words) { return std::ranges::contains(words, text); }
+
+inline bool starts_with_any(std::string_view text, Words words) {
+  return std::ranges::any_of(words, [text](const char* word) { return text.starts_with(word); });
 }
 
-inline bool is_one_of(const std::string_view& text, const char* words) {
-  return has_word(text, Match::Whole, words);
+inline bool ends_with_any(std::string_view text, Words words) {
+  return std::ranges::any_of(words, [text](const char* word) { return text.ends_with(word); });
+}
+
+inline bool contains_any(std::string_view text, Words words) {
+  return std::ranges::any_of(words, [text](const char* word) { return text.contains(word); });
+}
+
+/// The words with commas between them, for a message.
+inline std::string comma_separated(const auto& words) {
+  std::string list;
+  for (const auto& word : words) list.append(list.empty() ? "" : ", ").append(word);
+  return list;
 }
 
 }  // namespace tensorferry

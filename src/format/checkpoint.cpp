@@ -47,7 +47,7 @@ struct Match {
 };
 
 bool holds_codes(const Tensor& tensor) {
-  return tensor.dtype.starts_with("F8_") || is_one_of(tensor.dtype, "I8 U8 I32 U32 F4");
+  return tensor.dtype.starts_with("F8_") || is_one_of(tensor.dtype, {"I8", "U8", "I32", "U32", "F4"});
 }
 
 /// The first convention whose scales are there; failing that, without scales, the first that the name fits.
@@ -116,7 +116,7 @@ Json quantization_settings(Json config) {
 
 bool states_a_shape(const Tensor& tensor) {
   return tensor.name.ends_with(".weight_shape") && tensor.elements() == 2 &&
-         is_one_of(tensor.dtype, "I64 I32 U32");
+         is_one_of(tensor.dtype, {"I64", "I32", "U32"});
 }
 
 void group_checkpoint(const TensorTable& table, std::span<const Json> metadata, Json settings_root,
@@ -162,7 +162,7 @@ void attach_gguf_scales(const TensorTable& table) {
     const Tensor* scales = table.find(name.substr(0, name.size() - kWeight.size()), ".scale");
     if (scales == nullptr) continue;
     if (auto block = scale_block(weight->shape, scales->shape, {});
-        block && is_one_of(scales->dtype, "F32 F16 BF16")) {
+        block && is_one_of(scales->dtype, {"F32", "F16", "BF16"})) {
       weight->details().block_shape = std::move(*block);
       weight->add_companion("scales", *scales);
     } else {

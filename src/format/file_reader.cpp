@@ -53,7 +53,7 @@ Status FileReader::supply(Bytes bytes, SourceFacts facts) {
     mark_absent();
     return {};
   }
-  return in_file(name(), status.failure());
+  return in_file(name(), status.error());
 }
 
 Status FileReader::take_header(Bytes bytes, bool ended) {

@@ -88,7 +88,8 @@ Status GgufParser::feed(Bytes chunk) {
     Result<bool> outcome = read_record(in);
     needed_ = position_ + in.position;
     if (!outcome || needed_ > limits::kHeaderBytes) {
-      Failure failure = outcome ? over_limit("bytes in a header", limits::kHeaderBytes) : outcome.failure();
+      Failure failure =
+          outcome ? over_limit("bytes in a header", limits::kHeaderBytes) : Failure(outcome.error());
       failure.error().offset = position_ + used;
       return failure;
     }
@@ -205,7 +206,7 @@ Result<bool> GgufParser::read_tensor(GgufCursor& in) {
   tensor.offset = offset;
   tensor.big_endian = in.encoding.big_endian;
   --tensors_left_;
-  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.failure());
+  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.error());
   return true;
 }
 

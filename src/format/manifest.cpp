@@ -8,8 +8,8 @@ namespace tensorferry::format {
 namespace {
 
 constexpr size_t kPathBytes = 1024;
-constexpr const char* kRoles =
-    "embedding lm_head norm matmul conv expert router vision audio projector other";
+constexpr Words kRoles = {"embedding", "lm_head", "norm",  "matmul",    "conv", "expert",
+                          "router",    "vision",  "audio", "projector", "other"};
 
 /// Whether a field that may be left out has the one value that it can have.
 bool absent_or(Json field, uint64_t expected) { return !field || field.size() == expected; }
@@ -73,7 +73,8 @@ Status read_location(std::string_view name, Json location, const std::vector<Sha
 
   Details& details = tensor.details();
   if (const auto role = location["role"].text(); is_one_of(role, kRoles)) details.role = role;
-  if (const auto layout = location["layout"].text(); is_one_of(layout, "row column")) details.layout = layout;
+  if (const auto layout = location["layout"].text(); is_one_of(layout, {"row", "column"}))
+    details.layout = layout;
   details.group = location["group"].text();
   details.original_shape = location["originalShape"].shape().value_or(Shape());
   TF_CHECK(read_storage(location["storage"], details));
@@ -100,7 +101,7 @@ Status read_location(std::string_view name, Json location, const std::vector<Sha
     return {};
   }
   tensor.dtype = dtype->name;
-  if (is_one_of(dtype->name, "W4A16 W8A16")) details.scheme = to_lower(dtype->name);
+  if (is_one_of(dtype->name, {"W4A16", "W8A16"})) details.scheme = to_lower(dtype->name);
   // Blocks may be padded by row and a transform changes the size, so those are checked when a load is
   // planned.
   if (transform || dtype->block_size > 1 || dtype->byte_size(tensor.elements()) == tensor.size) return {};
@@ -191,7 +192,7 @@ Status add_manifest_tensors(Json locations, const std::vector<Shard>& shards, Te
   for (size_t i = 0; i < locations.member_count(); ++i) {
     const auto [name, location] = locations.member(i);
     if (auto read = read_location(name, location, shards, tensors); !read)
-      return in_tensor(name, read.failure());
+      return in_tensor(name, read.error());
   }
   TF_CHECK(check_overlaps(tensors));
   sort_by_position(tensors);

@@ -59,7 +59,7 @@ Status ModelReader::advance() {
   round_.clear();
   while (round_.empty() && next_ != nullptr) {
     const Step step = std::exchange(next_, nullptr);
-    if (auto status = (this->*step)(); !status) return in_file(entry().name(), status.failure());
+    if (auto status = (this->*step)(); !status) return in_file(entry().name(), status.error());
   }
   return {};
 }
@@ -186,7 +186,7 @@ Status ModelReader::collect_tensors() {
     for (auto& tensor : std::exchange(shard.tensors, {})) {
       if (!tensor) continue;
       tensor->file = static_cast<uint32_t>(i);
-      if (auto added = table_.add(std::move(tensor)); !added) return in_file(shard.name(), added.failure());
+      if (auto added = table_.add(std::move(tensor)); !added) return in_file(shard.name(), added.error());
     }
   }
   return {};
@@ -271,7 +271,7 @@ Status ModelReader::open_manifest() {
 Status ModelReader::after_manifest_tensors() {
   const Json locations = files_.size() > 1 ? last_file().json() : entry().json()["tensors"];
   auto added = add_manifest_tensors(locations, manifest_shards_, table_);
-  if (!added) return in_file(last_file().name(), added.failure());
+  if (!added) return in_file(last_file().name(), added.error());
   return {};
 }
 

@@ -5,7 +5,7 @@
 namespace tensorferry::format {
 namespace {
 
-void write_members(Json object, const char* except, JsonWriter& out) {
+void write_members(Json object, Words except, JsonWriter& out) {
   for (size_t i = 0; i < object.member_count(); ++i) {
     const auto [key, value] = object.member(i);
     if (!is_one_of(key, except)) out.begin_array().text(key).copy(value).end_array();
@@ -27,9 +27,9 @@ void ModelReader::write_metadata(JsonWriter& out) const {
     return;
   }
   out.key("metadata").begin_array();
-  if (!manifest_shards_.empty()) write_members(entry().json(), "shards tensors", out);
-  for (const size_t index : shard_files_) write_members(file(index).json(), "", out);
-  if (index_file_) write_members(file(*index_file_).json()["metadata"], "", out);
+  if (!manifest_shards_.empty()) write_members(entry().json(), {"shards", "tensors"}, out);
+  for (const size_t index : shard_files_) write_members(file(index).json(), {}, out);
+  if (index_file_) write_members(file(*index_file_).json()["metadata"], {}, out);
   out.end_array();
 }
 
@@ -45,7 +45,7 @@ void ModelReader::write_summary(JsonWriter& out) const {
   if (manifest) {
     out.optional_text("unverifiable", why_unverifiable(entry().json()));
     const std::string_view layout = entry().json()["quantizationInfo"]["layout"].text();
-    if (is_one_of(layout, "row col")) out.key("q4kLayout").text(layout);
+    if (is_one_of(layout, {"row", "col"})) out.key("q4kLayout").text(layout);
   }
 
   out.key("shards").begin_array();

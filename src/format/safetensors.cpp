@@ -45,7 +45,7 @@ Result<Tensors> safetensors_tensors(Json header, uint64_t data_start, std::optio
     const auto [name, entry] = header.member(i);
     if (name == "__metadata__") continue;
     if (auto read = read_entry(entry, data_start, add_tensor(tensors, name)); !read)
-      return in_tensor(name, read.failure());
+      return in_tensor(name, read.error());
   }
   sort_by_position(tensors);
   TF_CHECK(check_extents(tensors, file_size));

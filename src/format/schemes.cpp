@@ -25,7 +25,7 @@ Failure missing(const Group& group, const char* suffix) {
   return unsupported({Quoted{concat({group.module, suffix})}, " is missing. Open the whole model"});
 }
 
-bool is_real(const Tensor& tensor) { return is_one_of(tensor.dtype, "F16 BF16 F32"); }
+bool is_real(const Tensor& tensor) { return is_one_of(tensor.dtype, {"F16", "BF16", "F32"}); }
 
 bool has_shape(const Tensor& tensor, uint64_t rows, uint64_t columns) {
   return tensor.shape.size() == 2 && tensor.shape[0] == rows && tensor.shape[1] == columns;
@@ -210,7 +210,9 @@ Status describe_ollama(const Group& group) {
   const uint64_t group_size =
       parse_group_size(inherits ? own_size.otherwise(group.metadata["group_size"]) : own_size);
   // ollama's FP4 and FP8 are other names for its integer types.
-  const uint64_t bits = is_one_of(type, "int4 fp4 q4") ? 4 : is_one_of(type, "int8 fp8 q8") ? 8 : 0;
+  const uint64_t bits = is_one_of(type, {"int4", "fp4", "q4"})   ? 4
+                        : is_one_of(type, {"int8", "fp8", "q8"}) ? 8
+                                                                 : 0;
   TF_CHECK(set_mlx_mode(group, bits != 0 ? "affine" : std::string_view(type), bits, group_size,
                         ".weight.bias", "ollama"));
   return add_global_scale(group, ".weight.global_scale");
@@ -229,7 +231,7 @@ Status describe_packed(const Group& group) {
   const Tensor* stated = group.find(".weight_shape");
   if (stated == nullptr) return missing(group, ".weight_shape");
   if (codes.dtype != "I32" || codes.shape.size() != 2) return misfit(codes);
-  if (stated->elements() != 2 || !is_one_of(stated->dtype, "I64 I32 U32")) return misfit(*stated);
+  if (stated->elements() != 2 || !is_one_of(stated->dtype, {"I64", "I32", "U32"})) return misfit(*stated);
   if (!stated->extra)
     return unsupported({"its weight_shape lies too far into a source that cannot seek. Pass a Blob"});
   const Shape& shape = stated->extra->values;
@@ -260,8 +262,8 @@ Status describe_packed(const Group& group) {
 Status describe_scaled(const Group& group) {
   const std::string_view dtype = group.codes.dtype;
   const bool integers = dtype == "I8";
-  const bool fp4 = is_one_of(dtype, "U8 F4");
-  const bool powers_of_two = is_one_of(group.scales.dtype, "U8 F8_E8M0");
+  const bool fp4 = is_one_of(dtype, {"U8", "F4"});
+  const bool powers_of_two = is_one_of(group.scales.dtype, {"U8", "F8_E8M0"});
   // ComfyUI uses the same names and shapes, but stores block scales in tiles and may rotate integer weights.
   if ((fp4 || powers_of_two || integers) &&
       (group.find(".comfy_quant") != nullptr || group.metadata["_quantization_metadata"])) {
@@ -293,7 +295,7 @@ Status describe_gptq_or_awq(const Group& group) {
                                      .text());
   if (version.empty()) version = settings["is_marlin_format"].flag() ? "marlin" : awq ? "gemm" : "gptq";
   const uint64_t bits = settings["bits"].otherwise(settings["w_bit"]).size().value_or(0);
-  if (bits != 4 || !is_one_of(concat({method, "/", version}), "gptq/gptq gptq/gptq_v2 awq/gemm")) {
+  if (bits != 4 || !is_one_of(concat({method, "/", version}), {"gptq/gptq", "gptq/gptq_v2", "awq/gemm"})) {
     return unsupported({Quoted{method}, " in format ", Quoted{version}, " with ", bits,
                         " bits is not supported, only 4-bit GPTQ and AWQ (GEMM)"});
   }

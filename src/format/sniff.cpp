@@ -22,7 +22,7 @@ const char* what_it_is(std::string_view start, std::string_view text) {
   }
   if (start.starts_with("\x1F\x8B"))
     return "it is compressed with gzip. Unpack it, or serve it with Content-Encoding.";
-  if (is_one_of(start.substr(0, 4), "lmgg fmgg tjgg"))
+  if (is_one_of(start.substr(0, 4), {"lmgg", "fmgg", "tjgg"}))
     return "it is in a GGML format older than GGUF. Convert it to GGUF.";
   return "it is not GGUF, safetensors, a safetensors index or a shard manifest. Check the URL or path.";
 }

@@ -6,17 +6,17 @@
 
 namespace tensorferry {
 
-Result<std::string_view> choice(Json object, const char* key, const char* choices) {
+Result<std::string_view> choice(Json object, const char* key, Words choices) {
   const Json value = object[key];
   if (!value || is_one_of(value.text(), choices)) return value.text();
   return fail(ErrorCode::InvalidArgument,
-              {"`", key, "` is ", Quoted{value.text()}, ", not one of: ", choices, "."});
+              {"`", key, "` is ", Quoted{value.text()}, ", not one of: ", comma_separated(choices), "."});
 }
 
 Result<Config> Config::parse(Json json) {
-  TF_TRY(decode_on, choice(json, "decodeOn", "auto gpu cpu"));
-  TF_TRY(q4k_mode, choice(json, "q4kMaterializationMode", "dense fused mixed"));
-  TF_TRY(q4k_layout, choice(json, "q4kLayout", "row col"));
+  TF_TRY(decode_on, choice(json, "decodeOn", {"auto", "gpu", "cpu"}));
+  TF_TRY(q4k_mode, choice(json, "q4kMaterializationMode", {"dense", "fused", "mixed"}));
+  TF_TRY(q4k_layout, choice(json, "q4kLayout", {"row", "col"}));
   const std::string_view destination = json["destination"].text();
   const Json debug = json["loaderDebug"];
   Config config{
@@ -40,8 +40,7 @@ Result<Config> Config::parse(Json json) {
       .debug_fails_on_cpu = debug["failOnCpuDequantPath"].flag(),
   };
   const Json roles = json["q4kFusedRoles"];
-  for (size_t i = 0; i < roles.item_count(); ++i)
-    config.q4k_fused_roles += concat({roles.item(i).text(), " "});
+  for (size_t i = 0; i < roles.item_count(); ++i) config.q4k_fused_roles.emplace_back(roles.item(i).text());
   if (debug["enabled"].flag() && debug["runQ4KDequantParity"].flag()) {
     const double samples = debug["q4kDequantParitySamples"].number().value_or(256);
     config.parity_samples = static_cast<uint64_t>(std::clamp(samples, 1.0, 4096.0));

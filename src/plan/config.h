@@ -25,7 +25,7 @@ struct Config {
   bool use_fused_q4k = false;
   std::string q4k_mode;
   std::string q4k_layout;
-  std::string q4k_fused_roles;  ///< Separated by spaces.
+  std::vector<std::string> q4k_fused_roles;
 
   bool debug_prefers_cpu = false;
   bool debug_forces_gpu = false;
@@ -33,7 +33,7 @@ struct Config {
   uint64_t parity_samples = 0;  ///< 0 when the check is off.
 };
 
-/// The text of `object[key]`, which must be absent or one of the space-separated `choices`.
-Result<std::string_view> choice(Json object, const char* key, const char* choices);
+/// The text of `object[key]`, which must be absent or one of the `choices`.
+Result<std::string_view> choice(Json object, const char* key, Words choices);
 
 }  // namespace tensorferry

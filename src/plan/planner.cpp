@@ -60,7 +60,7 @@ struct Planner {
   }
 
   Status choose_route() {
-    TF_TRY(output, choice(request, "output", "auto raw f32 f16"));
+    TF_TRY(output, choice(request, "output", {"auto", "raw", "f32", "f16"}));
     asked_for_raw = output == "raw";
     if (config.destination == Destination::Gpu) {
       TF_TRY(chosen, choose_gpu_route(location, config, output, request["route"].text()));
@@ -157,7 +157,7 @@ struct Planner {
   }
 
   Status add_companion_forms() {
-    for (const Companion& companion : companions) {
+    for (const GivenCompanion& companion : companions) {
       if (companion.role == "shape" && (config.destination == Destination::Gpu || !selection.whole)) continue;
       TF_TRY(rows, selection.companion_rows(job.tensor, companion));
       const PackedMatrix& stored = companion.stored;
@@ -195,7 +195,7 @@ struct Planner {
         auto error = fail(ErrorCode::TooLarge, {"it needs a buffer of ", bytes, " bytes, over the device's ",
                                                 limit, ". Request the limits that plan() gives",
                                                 config.split ? "." : ", or pass `split: true`."});
-        answer.key("tooLarge").error(in_tensor(job.tensor.name, std::move(error)).error());
+        answer.key("tooLarge").error(in_tensor(job.tensor.name, error.error()).error());
       }
     }
     answer.key("byteLength").size(bytes);
@@ -258,8 +258,8 @@ struct Planner {
     answer.key("reason").text(route.reason);
     if (route.warn)
       answer.key("warning").text(concat({"Tensor ", Quoted{job.tensor.name}, ": ", route.reason, "."}));
-    const bool attention =
-        has_word(job.tensor.name, Match::Anywhere, "q_proj k_proj v_proj qkv_proj attn_q attn_k attn_v");
+    const bool attention = contains_any(
+        job.tensor.name, {"q_proj", "k_proj", "v_proj", "qkv_proj", "attn_q", "attn_k", "attn_v"});
     if (config.parity_samples > 0 && attention && location.is("Q4_K") && route.form != Form::Raw) {
       answer.key("paritySamples")
           .size(std::min(config.parity_samples, job.outputs[0].byte_length / job.outputs[0].value_bytes()));
@@ -273,7 +273,7 @@ struct Planner {
   JsonWriter& answer;
   Job job;
   Location location;
-  std::vector<Companion> companions;
+  std::vector<GivenCompanion> companions;
   Selection selection;
   Route route;
   bool column_layout = false;
@@ -285,7 +285,7 @@ struct Planner {
 Result<Job> Job::plan(Json request, const Config& config, const Inputs* in_hand, JsonWriter& answer) {
   Planner planner{.request = request, .config = config, .in_hand = in_hand, .answer = answer};
   planner.job.tensor.name = request["name"].text();
-  if (auto planned = planner.plan(); !planned) return in_tensor(planner.job.tensor.name, planned.failure());
+  if (auto planned = planner.plan(); !planned) return in_tensor(planner.job.tensor.name, planned.error());
   return std::move(planner.job);
 }
 

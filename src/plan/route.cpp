@@ -14,7 +14,7 @@ bool is_fusable_q4k(const Location& location, const Config& config) {
 }
 
 bool suits_fused_int4(const Location& location, const Config& config) {
-  return config.has_f16 && location.shape.size() == 2 && is_one_of(location.role(), "matmul lm_head");
+  return config.has_f16 && location.shape.size() == 2 && is_one_of(location.role(), {"matmul", "lm_head"});
 }
 
 Route fused(const char* reason) { return {.form = Form::Raw, .reason = reason, .fused = true}; }
@@ -41,7 +41,7 @@ Route q4k_route(const Location& location, const Config& config) {
     if (route.also_raw) route.reason = "mixed mode delivers it both decoded and as Q4_K";
     return route;
   }
-  if (is_one_of(location.role(), config.q4k_fused_roles.c_str()) && !is_packed_q4k(location)) {
+  if (std::ranges::contains(config.q4k_fused_roles, location.role()) && !is_packed_q4k(location)) {
     return fused("its role is in q4kFusedRoles");
   }
   return should_use_fused_q4k(location, config) ? fused("useFusedQ4K keeps it as Q4_K")
@@ -104,7 +104,7 @@ Form dense_form(const Location& location, const Config& config) {
 }
 
 bool has_column_layout(const Location& location, const Config& config) {
-  if (is_one_of(location.json["layout"].text(), "row column")) return location.stored_transposed();
+  if (is_one_of(location.json["layout"].text(), {"row", "column"})) return location.stored_transposed();
   return config.q4k_layout == "col" && is_matrix_role(location.role());
 }
 
@@ -122,7 +122,7 @@ bool is_litert_fused_eligible(const Location& location, const Config& config) {
          transform["scheme"].text() == "per_tensor_affine" &&
          equals_ignoring_case(transform["sourceDtype"].text(), "INT4") &&
          equals_ignoring_case(transform["targetDtype"].text(), "F16") &&
-         is_one_of(to_lower(transform["storageEncoding"].text()), "signed offset_binary") &&
+         is_one_of(to_lower(transform["storageEncoding"].text()), {"signed", "offset_binary"}) &&
          std::abs(transform["scale"].number().value_or(0) - 0.0625) <= 0x1p-52 &&
          transform["zeroPoint"].number() == 0;
 }

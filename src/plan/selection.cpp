@@ -56,10 +56,10 @@ Result<Selection> Selection::parse(Json request, const Location& location, const
   return selection;
 }
 
-Result<Range> Selection::companion_rows(const StoredTensor& tensor, const Companion& companion) const {
+Result<Range> Selection::companion_rows(const StoredTensor& tensor, const GivenCompanion& companion) const {
   const Scaling& scaling = *tensor.scaling;
   const Range all{0, companion.stored.rows};
-  const bool per_cell = is_one_of(companion.role, "scales biases zeroPoints");
+  const bool per_cell = is_one_of(companion.role, {"scales", "biases", "zeroPoints"});
   if (whole || scaling.grid_rows == 1 || (!per_cell && !scaling.groups_are_rows)) return all;
 
   const auto starts_a_block = [&](uint64_t row) {

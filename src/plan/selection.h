@@ -11,7 +11,8 @@ struct Selection {
                                  bool transposed);
 
   /// The rows of a companion that go with the selected rows of codes, when both are delivered as stored.
-  [[nodiscard]] Result<Range> companion_rows(const StoredTensor& tensor, const Companion& companion) const;
+  [[nodiscard]] Result<Range> companion_rows(const StoredTensor& tensor,
+                                             const GivenCompanion& companion) const;
 
   Shape shape;
   Range rows;                 ///< Unless `ranges` are given.
