@@ -34,8 +34,8 @@ enum class CompanionRole : uint8_t { Scales, Biases, ZeroPoints, GroupIndex, Glo
 /// A position in a Tensors list.
 using TensorIndex = uint32_t;
 
-/// A stored tensor without which a weight's codes have no value.
-struct Companion {
+/// Names a companion: a stored tensor without which a weight's codes have no value.
+struct CompanionRef {
   CompanionRole role = CompanionRole::Scales;
   TensorIndex tensor = 0;
 };
@@ -66,10 +66,11 @@ struct Details {
   Shape block_shape;
   uint64_t block_bytes = 0;
   std::optional<SourceTransform> transform;
-  std::vector<Companion> companions;
+  std::vector<CompanionRef> companions;
   std::vector<Span> spans;   ///< The pieces, in order, of a tensor that is not one run of bytes.
   std::string unknown_type;  ///< The name of a type that is not in the table.
   std::string problem;       ///< Why the tensor cannot be decoded.
+  ErrorCode problem_code = ErrorCode::UnsupportedDtype;
 };
 
 struct Tensor {
@@ -83,10 +84,31 @@ struct Tensor {
   Layout layout = Layout::Unstated;
   bool big_endian = false;
   std::unique_ptr<Details> details;
+
+  /// The details, which are empty where there are none.
+  [[nodiscard]] const Details& extra() const;
+  /// The details, made on first use.
+  Details& edit();
+
+  [[nodiscard]] uint64_t elements() const { return element_count(shape).value_or(0); }
+  [[nodiscard]] uint64_t end() const { return offset + size.value_or(0); }
+  /// Also for a type that is not in the table.
+  [[nodiscard]] std::string_view dtype_name() const;
+
+  [[nodiscard]] std::optional<TensorIndex> companion(CompanionRole companion_role) const;
+  void add_companion(CompanionRole companion_role, TensorIndex tensor);
+
+  [[nodiscard]] bool has_problem() const { return details && !details->problem.empty(); }
+  /// The error of loading a tensor that has a problem.
+  [[nodiscard]] Error problem() const;
+  void set_problem(TextParts message, ErrorCode code = ErrorCode::UnsupportedDtype);
 };
 
 /// A model's tensors: the stored ones, and after them the quantized weights that are made of several. For
 /// bytes in hand, one tensor and its companions.
 using Tensors = std::vector<Tensor>;
+
+/// "[2, 3]", for a message.
+std::string shape_text(const Shape& shape);
 
 }  // namespace tensorferry
