@@ -31,8 +31,8 @@ if(TENSORFERRY_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# The decoders: the installed library, which has no dependencies.
-file(GLOB decoder_sources CONFIGURE_DEPENDS src/dtype/*.cpp src/core/half.cpp src/tensorferry.cpp)
+# The decoders and encoders: the installed library, which has no dependencies.
+file(GLOB decoder_sources CONFIGURE_DEPENDS src/dtype/*.cpp src/encode/*.cpp src/core/half.cpp src/tensorferry.cpp)
 add_library(tensorferry ${decoder_sources})
 add_library(tensorferry::tensorferry ALIAS tensorferry)
 target_include_directories(tensorferry PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:include>)

@@ -56,7 +56,10 @@ export function tensorByteSize(dtype: string | number, elements: number): number
   return parse(wasm().byteSize(toRequest({ dtype: name, elements })));
 }
 
-/** Stores floats as F64, F32, F16 or BF16, rounding to nearest even. Overflow is `F16_OVERFLOW`. */
+/**
+ * Stores floats as F64, F32, F16 or BF16, rounding to nearest even, or as Q8_0 or Q4_0 blocks, as ggml does.
+ * A value that the type cannot hold is `F16_OVERFLOW`.
+ */
 export function encodeTensor(dtype: string, values: Float32Array): Uint8Array {
   if (values?.[Symbol.toStringTag] !== 'Float32Array')
     throw invalidArgument('The values must be a Float32Array.');

@@ -3,7 +3,7 @@
 #include <emscripten/heap.h>
 #include <malloc.h>
 
-#include "codec/encoder.h"
+#include "encode/encoder.h"
 #include "marshal.h"
 #include "plan/route.h"
 
@@ -84,6 +84,8 @@ Status memory_stats(Json /*request*/, JsonWriter& out) {
 Status encode(Json request, JsonWriter& out) {
   constexpr uint64_t kSliceValues = 8192;
   TF_TRY(dtype, sized_dtype(request["dtype"].text()));
+  const Encoder* encoder = find_encoder(*dtype);
+  if (encoder == nullptr) return no_encoder(*dtype);
   const uint64_t total = request["elements"].size().value_or(0);
   std::array<float, kSliceValues> values;
   alignas(double) std::array<uint8_t, kSliceValues * sizeof(double)> encoded;
@@ -91,9 +93,9 @@ Status encode(Json request, JsonWriter& out) {
   do {
     const size_t count = std::min(kSliceValues, total - done);
     tf_copy_in(1, static_cast<double>(done * sizeof(float)), values.data(), count * sizeof(float));
-    TF_CHECK(encode_values(*dtype, std::span(values).first(count), encoded.data()));
-    tf_copy_out(0, static_cast<double>(done * dtype->block_bytes), encoded.data(),
-                count * dtype->block_bytes);
+    if (!encoder->encode(values.data(), count, encoded.data())) return cannot_store_as(*dtype);
+    tf_copy_out(0, static_cast<double>(dtype->covering_bytes(done)), encoded.data(),
+                dtype->covering_bytes(count));
     done += count;
   } while (done < total);
   out.flag(true);

@@ -16,6 +16,7 @@
 #endif
 
 #define TF_INLINE [[gnu::always_inline]] inline
+#define TF_UNROLL _Pragma("GCC unroll 16")
 
 namespace tensorferry::simd {
 
@@ -61,6 +62,16 @@ TF_INLINE I16 narrow(I32 a, I32 b) {
   return as<I16>(wasm_i16x8_narrow_i32x4(as<v128_t>(a), as<v128_t>(b)));
 #else
   return __builtin_shufflevector(as<I16>(a), as<I16>(b), 0, 2, 4, 6, 8, 10, 12, 14);
+#endif
+}
+
+/// The low byte of each lane of `a`, then of `b`. Lanes are within the range of int8_t.
+TF_INLINE I8 narrow(I16 a, I16 b) {
+#if defined(__wasm_simd128__)
+  return as<I8>(wasm_i8x16_narrow_i16x8(as<v128_t>(a), as<v128_t>(b)));
+#else
+  return __builtin_shufflevector(as<I8>(a), as<I8>(b), 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28,
+                                 30);
 #endif
 }
 

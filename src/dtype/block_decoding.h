@@ -5,8 +5,6 @@
 #include "core/simd.h"
 #include "dtype/kernels.h"
 
-#define TF_UNROLL _Pragma("GCC unroll 16")
-
 namespace tensorferry::kernels {
 
 using namespace simd;

@@ -5,6 +5,8 @@
 
 using namespace tensorferry;
 
+constexpr uint32_t kQ4Zero = 2;
+constexpr uint32_t kQ8Zero = 8;
 constexpr uint32_t kQ4K = 12;
 
 TEST_CASE("the native API names and sizes types, without wrapping") {
@@ -26,6 +28,32 @@ TEST_CASE("a refused native decode writes nothing") {
   CHECK(decode(kQ4K, stored.data(), 143, out.data(), 256) == DecodeStatus::SizeMismatch);
   CHECK(decode(kQ4K, nullptr, 144, out.data(), 256) == DecodeStatus::NullPointer);
   CHECK(out == untouched);
+}
+
+TEST_CASE("native quantizing gives ggml's bytes, for any number of blocks") {
+  const auto values = read_fixture<float>("quantizing/input.f32");
+  for (const uint32_t type : {kQ4Zero, kQ8Zero}) {
+    const auto expected = read_fixture("quantizing/" + std::string(type_name(type)) + ".bin");
+    for (size_t count = 0; count <= values.size(); count += 32) {
+      // Exactly sized, so that ASan sees a read or write past either end.
+      const std::vector<float> input(values.data(), values.data() + count);
+      std::vector<uint8_t> stored(*type_byte_size(type, count));
+      REQUIRE(encode(type, input.data(), count, stored.data(), stored.size()) == EncodeStatus::Ok);
+      REQUIRE(std::equal(stored.begin(), stored.end(), expected.begin()));
+    }
+  }
+}
+
+TEST_CASE("native encoding names what it refuses") {
+  std::vector<float> values(32);
+  std::vector<uint8_t> stored(34);
+  CHECK(encode(kQ4K, values.data(), 32, stored.data(), 34) == EncodeStatus::UnsupportedType);
+  CHECK(encode(999, values.data(), 32, stored.data(), 34) == EncodeStatus::UnsupportedType);
+  CHECK(encode(kQ8Zero, values.data(), 31, stored.data(), 34) == EncodeStatus::PartialBlock);
+  CHECK(encode(kQ8Zero, values.data(), 32, stored.data(), 33) == EncodeStatus::SizeMismatch);
+  CHECK(encode(kQ8Zero, values.data(), 32, nullptr, 34) == EncodeStatus::NullPointer);
+  values[31] = NAN;
+  CHECK(encode(kQ8Zero, values.data(), 32, stored.data(), 34) == EncodeStatus::Unstorable);
 }
 
 TEST_CASE("threads decode at once") {

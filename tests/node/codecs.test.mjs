@@ -90,6 +90,6 @@ test('encodeTensor rounds as NumPy and ml_dtypes do, at any length', () => {
 test('encodeTensor refuses overflow, other types and other arrays', () => {
   assert.throws(() => encodeTensor('F16', Float32Array.of(65520)), { code: 'F16_OVERFLOW' });
   assert.throws(() => encodeTensor('BF16', Float32Array.of(3.4e38)), { code: 'F16_OVERFLOW' });
-  assert.throws(() => encodeTensor('Q8_0', new Float32Array(32)), { code: 'UNSUPPORTED_DTYPE' });
+  assert.throws(() => encodeTensor('Q4_K', new Float32Array(32)), { code: 'UNSUPPORTED_DTYPE' });
   assert.throws(() => encodeTensor('F16', new Float64Array(1)), { code: 'INVALID_ARGUMENT' });
 });
