@@ -6,6 +6,8 @@ import { MAP_MODE_READ } from './config.js';
 /** Bytes that may wait in the queue. Beyond this, a load stops reading until the GPU catches up. */
 const BYTES_IN_FLIGHT = 8 * 2 ** 20;
 
+const NUDGE_MILLISECONDS = 1;
+
 /** Innermost first, which puts a cause before the validation errors that follow from it. */
 const SCOPES = [
   ['out-of-memory', 'OUT_OF_MEMORY', 'The GPU is out of memory. Load fewer tensors, or keep them quantized'],
@@ -81,7 +83,7 @@ export class DeviceWatch {
       oldest && this.#bytesInFlight > BYTES_IN_FLIGHT;
       oldest = this.#inFlight[0]
     ) {
-      await this.operation.until(oldest.done);
+      await this.#waitFor(oldest.done);
       if (oldest !== this.#inFlight[0]) continue;
       this.#inFlight.shift();
       this.#bytesInFlight -= oldest.bytes;
@@ -96,14 +98,22 @@ export class DeviceWatch {
         () => undefined,
         (error) => deviceLost(error),
       );
-      const [loss] = await this.operation.until(
-        Promise.all([mapped, this.#verdicts, this.#inFlight.at(-1)?.done]),
-      );
+      const [loss] = await this.#waitFor(Promise.all([mapped, this.#verdicts, this.#inFlight.at(-1)?.done]));
       this.operation.signal.throwIfAborted();
       if (loss) throw loss;
       return buffer.getMappedRange().slice(0);
     } finally {
       buffer.destroy();
+    }
+  }
+
+  /** Firefox settles the GPU's promises only at a submit, or else every 100 ms (Mozilla bug 1870699). */
+  async #waitFor<T>(work: Promise<T>): Promise<T> {
+    const nudging = setInterval(() => this.device.queue.submit([]), NUDGE_MILLISECONDS);
+    try {
+      return await this.operation.until(work);
+    } finally {
+      clearInterval(nudging);
     }
   }
 
