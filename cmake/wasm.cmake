@@ -34,4 +34,6 @@ target_link_options(tensorferry_module PRIVATE
   # Embind would otherwise build its functions from strings, which a content security policy forbids.
   -sDYNAMIC_EXECUTION=0
   -sEMBIND_AOT
+  # The TypeScript is checked against these declarations of the bindings, so the two cannot drift apart.
+  --emit-tsd=tensorferry.d.ts
 )

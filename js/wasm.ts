@@ -1,5 +1,5 @@
 // Loads the module and turns its answers into values and errors.
-import createModule from '../wasm/prebuilt/tensorferry.js';
+import createModule, { type MainModule } from '../wasm/prebuilt/tensorferry.js';
 import { type ErrorCode, type ErrorContext, invalidArgument, TensorFerryError } from './errors.js';
 
 /** What `wasm/*_bindings.cpp` export. Each user of a binding adds its part by declaration merging. */
@@ -23,7 +23,10 @@ export interface InitOptions {
   readonly wasm?: string | URL | ArrayBuffer | ArrayBufferView | WebAssembly.Module;
 }
 
-let bindings: Bindings | undefined;
+/** @internal */
+export type Module = Bindings & MainModule;
+
+let bindings: Module | undefined;
 let loading: Promise<void> | undefined;
 let disk: { readFile(url: URL): Promise<ArrayBufferView>; readonly scriptUrl: string } | undefined;
 
@@ -60,7 +63,7 @@ async function load(source: InitOptions['wasm']): Promise<void> {
     ) => {
       WebAssembly.instantiate(module, imports).then(receive).catch(reject);
     };
-    createModule({ instantiateWasm }).then((created) => resolve(created as Bindings), reject);
+    createModule({ instantiateWasm }).then((created) => resolve(created as Module), reject);
   });
 }
 
@@ -74,7 +77,8 @@ export function init(options: InitOptions = {}): Promise<void> {
   return loading;
 }
 
-export function wasm(): Bindings {
+/** @internal */
+export function wasm(): Module {
   if (bindings) return bindings;
   throw new TensorFerryError('NOT_INITIALIZED', 'Call `await init()` before using a synchronous function.');
 }
@@ -109,8 +113,8 @@ export function toRequest(value: object): string {
   }
 }
 
-/** Runs a call that reads or writes `arrays`, by their index. */
-export function withSlots<T>(arrays: Uint8Array[], call: (bindings: Bindings) => T): T {
+/** Runs a call that reads or writes `arrays`, by their index. @internal */
+export function withSlots<T>(arrays: Uint8Array[], call: (bindings: Module) => T): T {
   const module = wasm();
   module.slots = arrays;
   try {

@@ -17,7 +17,7 @@ function cmake(folder, definitions, wrapper = []) {
 export function compileWasm({ quick = false } = {}) {
   cmake('build/wasm', [`-DTENSORFERRY_QUICK_LINK=${quick}`], ['emcmake']);
   mkdirSync(join(root, 'wasm/prebuilt'), { recursive: true });
-  for (const file of ['tensorferry.js', 'tensorferry.wasm']) {
+  for (const file of ['tensorferry.js', 'tensorferry.wasm', 'tensorferry.d.ts']) {
     copyFileSync(join(root, 'build/wasm', file), join(root, 'wasm/prebuilt', file));
   }
   writeFileSync(stampPath, quick ? 'quick build\n' : sourceStamp());
