@@ -37,6 +37,7 @@ export interface DtypeArrays {
   NVFP4: Float32Array;
   Q1_0: Float32Array;
   Q2_0: Float32Array;
+  F8_E4M3: Float32Array;
   BOOL: Uint8Array;
   U8: Uint8Array;
   U16: Uint16Array;
@@ -45,7 +46,6 @@ export interface DtypeArrays {
   F4: Float32Array;
   F6_E2M3: Uint8Array;
   F6_E3M2: Uint8Array;
-  F8_E4M3: Float32Array;
   F8_E5M2: Float32Array;
   F8_E4M3FNUZ: Float32Array;
   F8_E5M2FNUZ: Float32Array;
@@ -60,7 +60,12 @@ export interface DtypeArrays {
   W4A16: Float32Array;
   W8A16: Float32Array;
   GPTQ: Float32Array;
+  GPTQ2: Float32Array;
+  GPTQ3: Float32Array;
+  GPTQ8: Float32Array;
   AWQ: Float32Array;
+  NF4: Float32Array;
+  FP4: Float32Array;
   INT2: Float32Array;
   INT4: Float32Array;
 }

@@ -18,7 +18,16 @@ export type TensorRole =
 export type WeightLayout = 'row' | 'column';
 
 /** What a companion tensor holds for its weight. */
-export type CompanionRole = 'scales' | 'biases' | 'zeroPoints' | 'groupIndex' | 'globalScale' | 'shape';
+export type CompanionRole =
+  | 'scales'
+  | 'biases'
+  | 'zeroPoints'
+  | 'groupIndex'
+  | 'globalScale'
+  | 'shape'
+  | 'nestedScales'
+  | 'nestedTable'
+  | 'codeTable';
 
 /** A run of bytes in one file of a model. */
 export interface Span {
@@ -27,11 +36,12 @@ export interface Span {
   readonly size: number;
 }
 
-/** How a weight's codes and companions fit together. `docs/formats.md` gives each scheme's values. */
+/** How a weight's codes and companions fit together. `docs/checkpoints.md` gives each scheme's values. */
 export interface TensorStorage {
   /**
    * The writer's convention. These change how values are worked out: `gptq_v2` (zero points are not offset
-   * by one), `modelopt` (the global scale multiplies the scales) and `compressed-tensors` (it divides them).
+   * by one), `modelopt` and `mlx` (the global scale multiplies the scales), `compressed-tensors` (it divides
+   * them) and `bitsandbytes` (the scales of I8 codes stand for the code 127).
    */
   readonly packing?: string;
   /** The values that share a scale: `[columns]`, or `[rows, columns]`, within the last two dimensions. */
@@ -40,6 +50,12 @@ export interface TensorStorage {
   readonly blockBytes?: number;
   /** The type of the scales, where they are stored as plain `U8`. */
   readonly scaleDtype?: string;
+  /** True for a GPTQ weight whose zero points were all meant to be the middle code. */
+  readonly symmetric?: boolean;
+  /** How many quantized scales share one of the `nestedScales`. */
+  readonly nestedBlockSize?: number;
+  /** Added to each nested scale once it is decoded. */
+  readonly nestedOffset?: number;
   /** The stored tensors without which the codes have no value. */
   readonly companions?: readonly { readonly role: CompanionRole; readonly tensorId: string }[];
 }

@@ -66,7 +66,7 @@ ${table(sized.filter((type) => !isGgml(type) && !type.needsCompanions))}
 
 ## Codes of quantized checkpoints
 
-These have values only together with their [companions](formats.md); \`wgslDecoder\` gives the bare codes.
+These have values only together with their [companions](checkpoints.md); \`wgslDecoder\` gives the bare codes.
 
 ${table(sized.filter((type) => type.needsCompanions))}
 `,

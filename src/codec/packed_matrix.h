@@ -17,7 +17,9 @@ struct PackedMatrix {
   enum class Order : uint8_t {
     Flat,        ///< One run of blocks, which may cross the ends of rows.
     PaddedRows,  ///< Each row starts a block, `row_bytes` after the last.
-    DownRows,    ///< Each 32-bit word holds the codes of one column in consecutive rows, lowest bits first.
+    /// Each 32-bit word holds the codes of one column in consecutive rows, lowest bits first. A 3-bit code
+    /// may run on into that column's next word, which is `columns` words further.
+    DownRows,
   };
 
   /// Picks the packing that the type allows and the size fits. `transposed`: Q4_K rows run down the shape.
@@ -29,7 +31,7 @@ struct PackedMatrix {
   [[nodiscard]] std::optional<uint64_t> byte_size() const;
   /// Rows can be cut apart, as stored, at multiples of this.
   [[nodiscard]] uint64_t row_unit() const;
-  /// The offset of the row's first byte. Not for Flat order.
+  /// The offset of the row's first byte, or of the first word with bits of it. Not for Flat order.
   [[nodiscard]] uint64_t row_offset(uint64_t row) const;
   /// The bytes of whole rows, from a multiple of row_unit().
   [[nodiscard]] Range bytes_of_rows(Range row_range) const;
@@ -38,6 +40,8 @@ struct PackedMatrix {
 
   /// Reads bytes_of(range) into `scratch`, little-endian.
   void fetch(const Inputs& inputs, Range range, std::vector<uint8_t>& scratch) const;
+  /// Decodes the range from what fetch() gave for it.
+  void decode_fetched(const uint8_t* fetched, Range range, float* out) const;
   /// Fetches and decodes the range.
   void decode(const Inputs& inputs, Range range, std::vector<uint8_t>& scratch, float* out) const;
 

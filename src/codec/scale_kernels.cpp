@@ -36,7 +36,7 @@ void ScaleGrid::apply(size_t row, size_t column, size_t count, float* values) co
   const float* row_biases = biases.empty() ? nullptr : biases.data() + row_cells[row];
   const F32 common_zero = splat(zero);
   const F32 no_bias = pinned(splat(-0.0F));  // Adding it keeps even the sign of a zero.
-  const F32 factors = splat(factor);
+  const F32 factors = splat(row_factors.empty() ? factor : row_factors[row]);
   // `cells` reads four lanes from one of the three tables.
   const auto formula = [&](auto cells) {
     return [z = row_zeros ? cells(row_zeros) : common_zero, s = cells(row_scales),
@@ -71,10 +71,20 @@ void ScaleGrid::apply(size_t row, size_t column, size_t count, float* values) co
   }
 }
 
-void unpack_word_field(const uint8_t* words, size_t count, uint32_t shift, uint32_t bits, float* out) {
+void multiply_or_divide(std::span<float> values, float operand, bool divide) {
+  const F32 operands = splat(operand);
+  map_fours(values.data(), values.size(),
+            [&](F32 four, size_t, size_t) { return divide ? four / operands : four * operands; });
+}
+
+void unpack_word_field(const uint8_t* words, size_t stride, size_t count, uint32_t shift, uint32_t bits,
+                       float* out) {
   const U32 mask = U32{} + ((1U << bits) - 1);
+  const bool crosses = shift + bits > 32;
   map_fours(out, count, [&](F32, size_t i, size_t lanes) {
-    return to_float(as<I32>((load_lanes<U32>(words + 4 * i, lanes) >> shift) & mask));
+    U32 field = load_lanes<U32>(words + 4 * i, lanes) >> shift;
+    if (crosses) field |= load_lanes<U32>(words + stride + 4 * i, lanes) << (32 - shift);
+    return to_float(as<I32>(field & mask));
   });
 }
 

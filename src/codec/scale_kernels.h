@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/sizes.h"
 
 namespace tensorferry {
+
+struct Scaling;
 
 /// The companions of some rows of a weight, as floats. Whatever the scheme, a value is
 /// `((code - zero) * scale + bias) * factor`, with the zero, scale and bias of the value's cell.
@@ -19,16 +22,25 @@ struct ScaleGrid {
   std::vector<float> zeros;         ///< Empty when `zero` serves every cell.
   std::vector<float> biases;        ///< Empty when there are none.
   std::vector<uint32_t> row_cells;  ///< The first cell of each row.
-  std::vector<uint32_t>
-      column_groups;  ///< Each column's cell in its row. When empty, `column / block_columns`.
+  std::vector<float> row_factors;   ///< Each row's factor. Empty when `factor` serves every row.
+  /// Each column's cell in its row. When empty, that is `column / block_columns`.
+  std::vector<uint32_t> column_groups;
   uint32_t block_columns = 1;
   float zero = 0;
   float factor = 1;
-  uint64_t owner = 0;  ///< The serial of the Scaling whose cells these are, or 0.
-  Range cell_rows;     ///< The rows of its grid that they come from.
+
+  // What lets Scaling::read_grid use the cells again.
+  std::shared_ptr<const Scaling> owner;
+  Range cell_rows;             ///< The rows of the owner's grid that the cells come from.
+  std::vector<float> globals;  ///< The global scales of those rows.
 };
 
-/// Writes the `bits` bits from bit `shift` of each of `count` 32-bit words, as floats.
-void unpack_word_field(const uint8_t* words, size_t count, uint32_t shift, uint32_t bits, float* out);
+/// Multiplies or divides each value by `operand`.
+void multiply_or_divide(std::span<float> values, float operand, bool divide);
+
+/// Writes the `bits` bits from bit `shift` of each of `count` 32-bit words, as floats. Bits past the top of a
+/// word are the lowest of the word `stride` bytes on.
+void unpack_word_field(const uint8_t* words, size_t stride, size_t count, uint32_t shift, uint32_t bits,
+                       float* out);
 
 }  // namespace tensorferry

@@ -174,9 +174,7 @@ Result<std::unique_ptr<Scaling>> Scaling::of(const Location& location, const Pac
     return fail(ErrorCode::UnsupportedDtype, {"a ", codes.dtype->name, " tensor cannot have companions."});
   }
 
-  static uint64_t made = 0;
   auto scaling = std::make_unique<Scaling>();
-  scaling->serial = ++made;
   if (codes.elements() == 0) return scaling;
   scaling->groups_are_rows = location.is("GPTQ") || location.is("AWQ");
   if (location.is("W4A16") || location.is("W8A16")) scaling->zero = location.is("W4A16") ? 8 : 128;

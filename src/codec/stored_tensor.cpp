@@ -22,36 +22,6 @@ Status check_shape_companion(const GivenCompanion& companion, const Shape& shape
 
 }  // namespace
 
-bool StoredTensor::has_rows() const {
-  return codes.order != PackedMatrix::Order::Flat || (scaling && !scaling->uniform());
-}
-
-Range StoredTensor::rows_of(Range range) const {
-  if (!has_rows()) return {0, 1};
-  const uint64_t top = range.first / codes.columns;
-  return {top, range.last() / codes.columns + 1 - top};
-}
-
-std::vector<Need> StoredTensor::needs(Range range) const {
-  std::vector<Need> needs{{codes.input, codes.bytes_of(range)}};
-  if (scaling) scaling->add_needs(rows_of(range), needs);
-  return needs;
-}
-
-ElementPlace StoredTensor::locate(uint64_t element) const {
-  const uint64_t offset = codes.bytes_of({element, 1}).first;
-  const uint64_t row = element / codes.columns;
-  const uint64_t column = element % codes.columns;
-  if (!scaling || codes.dtype->kind == DtypeKind::Quantized) {
-    const uint64_t index = codes.order == PackedMatrix::Order::Flat ? element : column;
-    return {offset / codes.dtype->block_bytes, index % codes.dtype->block_size, offset};
-  }
-  if (scaling->uniform()) return {0, element, offset};
-  const uint64_t width = scaling->block_columns;
-  return {scaling->grid_row(row) * scaling->grid_columns + column / width,
-          row % scaling->slice_rows % scaling->block_rows * width + column % width, offset};
-}
-
 Result<Location> parse_sized_location(Json described, std::string_view name) {
   TF_TRY(location, Location::parse(described["location"], name));
   const auto byte_length = described["byteLength"].size();

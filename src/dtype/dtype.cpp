@@ -75,6 +75,7 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"NVFP4", 40, 64, 36, Quantized, &kNVFP4, "nvfp4", kSameBytes},
     {"Q1_0", 41, 128, 18, Quantized, &kQ1_0, "q1_0", halves_at(0)},
     {"Q2_0", 42, 64, 18, Quantized, &kQ2_0, "q2_0"},
+    {"F8_E4M3", 43, 1, 1, Float, &kF8_E4M3, "f8_e4m3", kSameBytes},
 
     // safetensors
     exact<uint8_t>("BOOL", kNone, kU8, "Uint8Array"),
@@ -85,7 +86,6 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"F4", kNone, 2, 1, Float, &kF4, "f4"},
     {"F6_E2M3", kNone, 4, 3, RawOnly},
     {"F6_E3M2", kNone, 4, 3, RawOnly},
-    {"F8_E4M3", kNone, 1, 1, Float, &kF8_E4M3, "f8_e4m3"},
     {"F8_E5M2", kNone, 1, 1, Float, &kF8_E5M2, "f8_e5m2"},
     {"F8_E4M3FNUZ", kNone, 1, 1, Float, &kF8_E4M3FNUZ, "f8_e4m3fnuz"},
     {"F8_E5M2FNUZ", kNone, 1, 1, Float, &kF8_E5M2FNUZ, "f8_e5m2fnuz"},
@@ -102,12 +102,17 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"W4A16", kNone, 2, 1, Codes, &kU4, "unsigned"},
     {"W8A16", kNone, 1, 1, Codes, &kU8, "unsigned"},
     {"GPTQ", kNone, 2, 1, Codes, &kU4, "unsigned"},
+    {"GPTQ2", kNone, 4, 1, Codes, &kU2, "unsigned"},
+    {"GPTQ3", kNone, 8, 3, Codes, &kU3, "unsigned"},
+    {"GPTQ8", kNone, 1, 1, Codes, &kU8, "unsigned"},
     {"AWQ", kNone, 8, 4, Codes, &kAwq, "awq"},
+    {"NF4", kNone, 2, 1, Codes, &kNF4, "nf4"},
+    {"FP4", kNone, 2, 1, Codes, &kFP4, "fp4"},
     {"INT2", kNone, 4, 1, Codes, &kI2, "signed"},
     {"INT4", kNone, 2, 1, Codes, &kI4, "signed"},
 });
 
-constexpr size_t kGgmlTypeCount = 43;
+constexpr size_t kGgmlTypeCount = 44;
 constexpr size_t kLargestGroupValues = 256;
 constexpr size_t kLargestGroupBytes = 292;
 

@@ -14,7 +14,7 @@ namespace tensorferry {
 enum class DtypeKind : uint8_t {
   Float,      ///< One float an element, exact in f32.
   Quantized,  ///< Blocks that carry their own scales.
-  Codes,      ///< Integer codes that mean nothing without a companion tensor of scales.
+  Codes,      ///< Codes that mean nothing without a companion tensor of scales.
   Exact,      ///< Integers and F64, which f32 cannot hold: they keep their own representation.
   RawOnly,    ///< Sized, but with no decoding to real numbers.
   Retired,    ///< A ggml id that has a name and nothing else.

@@ -142,6 +142,56 @@ struct E2M1 {
   U8 nibble = every_byte(15);
 };
 
+using Levels = std::array<float, 16>;
+
+// The levels are those of bitsandbytes (MIT).
+constexpr Levels kNormalFloatLevels = {-1.0F,
+                                       -0.6961928009986877F,
+                                       -0.5250730514526367F,
+                                       -0.39491748809814453F,
+                                       -0.28444138169288635F,
+                                       -0.18477343022823334F,
+                                       -0.09105003625154495F,
+                                       0.0F,
+                                       0.07958029955625534F,
+                                       0.16093020141124725F,
+                                       0.24611230194568634F,
+                                       0.33791524171829224F,
+                                       0.44070982933044434F,
+                                       0.5626170039176941F,
+                                       0.7229568362236023F,
+                                       1.0F};
+constexpr Levels kTwelfthsLevels = {0.0F,       0.0625F / 12, 8.0F / 12,  1.0F,          4.0F / 12,  0.5F,
+                                    2.0F / 12,  0.25F,        0.0F,       -0.0625F / 12, -8.0F / 12, -1.0F,
+                                    -4.0F / 12, -0.5F,        -2.0F / 12, -0.25F};
+
+/// Two codes a byte, high nibble first, each the index of one of 16 floats.
+template <const Levels& Table>
+struct LevelPairs {
+  TF_INLINE void operator()(const uint8_t* stored, float* out) const {
+    const U8 first = field(load<U8>(stored), 4, nibble);
+    const U8 second = load<U8>(stored) & nibble;
+    emit_levels(out, zip_low(first, second));
+    emit_levels(out + 16, zip_high(first, second));
+  }
+
+  TF_INLINE void emit_levels(float* out, U8 codes) const {
+    const auto lower = lower_halves(codes);
+    const auto upper = upper_halves(codes);
+    TF_UNROLL for (size_t i = 0; i < 2; ++i) {
+      store(out + 8 * i, zip_low(lower[i], upper[i]));
+      store(out + 8 * i + 4, zip_high(lower[i], upper[i]));
+    }
+  }
+
+  static constexpr auto kLower = WordTable::split([](int i) { return std::bit_cast<uint32_t>(Table[i]); });
+  static constexpr auto kUpper =
+      WordTable::split([](int i) { return std::bit_cast<uint32_t>(Table[i]) >> 16; });
+  WordTable lower_halves{kLower};
+  WordTable upper_halves{kUpper};
+  U8 nibble = every_byte(15);
+};
+
 }  // namespace
 
 constexpr Kernel kF32 = {1, [](const uint8_t* stored, size_t count, float* out) {
@@ -150,6 +200,8 @@ constexpr Kernel kF32 = {1, [](const uint8_t* stored, size_t count, float* out) 
 constexpr Kernel kF16 = make_kernel<Half, 32, 64>();
 constexpr Kernel kBF16 = make_kernel<BFloat, 32, 64>();
 constexpr Kernel kF4 = make_kernel<E2M1, 32, 16>();
+constexpr Kernel kNF4 = make_kernel<LevelPairs<kNormalFloatLevels>, 32, 16>();
+constexpr Kernel kFP4 = make_kernel<LevelPairs<kTwelfthsLevels>, 32, 16>();
 constexpr Kernel kF8_E4M3 = make_kernel<Float8<3, 7, false>, 16, 16>();
 constexpr Kernel kF8_E5M2 = make_kernel<E5M2, 16, 16>();
 constexpr Kernel kF8_E4M3FNUZ = make_kernel<Float8<3, 8, true>, 16, 16>();

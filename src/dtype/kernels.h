@@ -7,7 +7,8 @@ namespace tensorferry::kernels {
 
 // NOLINTBEGIN(readability-identifier-naming): named as the formats name them.
 // floats.cpp
-extern const Kernel kF32, kF16, kBF16, kF4, kF8_E4M3, kF8_E5M2, kF8_E4M3FNUZ, kF8_E5M2FNUZ, kF8_E8M0;
+extern const Kernel kF32, kF16, kBF16, kF4, kF8_E4M3, kF8_E5M2, kF8_E4M3FNUZ, kF8_E5M2FNUZ, kF8_E8M0, kNF4,
+    kFP4;
 // integers.cpp
 extern const Kernel kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF64, kU2, kU3, kU4, kU5, kU6, kI2, kI4,
     kAwq;

@@ -71,6 +71,15 @@ Status read_storage(Json storage, Details& details) {
   details.packing = storage["packing"].text();
   details.scale_dtype = find_dtype(storage["scaleDtype"].text());
   details.block_bytes = storage["blockBytes"].size().value_or(0);
+  const Json nested_size = storage["nestedBlockSize"];
+  const Json nested_offset = storage["nestedOffset"];
+  details.nested_block_size = nested_size.size().value_or(0);
+  details.nested_offset = static_cast<float>(nested_offset.number().value_or(nested_size ? NAN : 0));
+  if ((nested_size && details.nested_block_size == 0) || !std::isfinite(details.nested_offset)) {
+    return fail(ErrorCode::InvalidArgument,
+                {"`storage.nestedBlockSize` must be a positive whole number, with a finite `nestedOffset`."});
+  }
+  details.symmetric = storage["symmetric"].flag();
   if (const Json block_shape = storage["blockShape"]) {
     auto shape = block_shape.shape();
     if (!shape)

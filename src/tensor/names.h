@@ -22,7 +22,8 @@ inline constexpr auto kNames<Layout> = std::to_array<std::string_view>({"", "row
 
 template <>
 inline constexpr auto kNames<CompanionRole> =
-    std::to_array<std::string_view>({"scales", "biases", "zeroPoints", "groupIndex", "globalScale", "shape"});
+    std::to_array<std::string_view>({"scales", "biases", "zeroPoints", "groupIndex", "globalScale", "shape",
+                                     "nestedScales", "nestedTable", "codeTable"});
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

@@ -29,7 +29,17 @@ enum class Role : uint8_t {
 enum class Layout : uint8_t { Unstated, Row, Column };
 
 /// What a companion holds for its weight.
-enum class CompanionRole : uint8_t { Scales, Biases, ZeroPoints, GroupIndex, GlobalScale, Shape };
+enum class CompanionRole : uint8_t {
+  Scales,
+  Biases,
+  ZeroPoints,
+  GroupIndex,
+  GlobalScale,
+  Shape,
+  NestedScales,
+  NestedTable,
+  CodeTable,
+};
 
 /// A position in a Tensors list.
 using TensorIndex = uint32_t;
@@ -65,6 +75,9 @@ struct Details {
   Shape original_shape;
   Shape block_shape;
   uint64_t block_bytes = 0;
+  uint64_t nested_block_size = 0;
+  float nested_offset = 0;
+  bool symmetric = false;
   std::optional<SourceTransform> transform;
   std::vector<CompanionRef> companions;
   std::vector<Span> spans;   ///< The pieces, in order, of a tensor that is not one run of bytes.

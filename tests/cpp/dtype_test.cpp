@@ -85,9 +85,10 @@ TEST_CASE("narrowing reports a finite value that becomes infinite, and only that
 }
 
 TEST_CASE("types are found by id, by any case and by alias") {
-  CHECK(std::ranges::count_if(all_dtypes(), [](const Dtype& d) { return d.ggml_id >= 0 && d.kernel; }) == 35);
+  CHECK(std::ranges::count_if(all_dtypes(), [](const Dtype& d) { return d.ggml_id >= 0 && d.kernel; }) == 36);
   CHECK(find_ggml_dtype(4)->kind == DtypeKind::Retired);
-  CHECK(find_ggml_dtype(43) == nullptr);
+  CHECK(find_ggml_dtype(43) == find_dtype("F8_E4M3"));
+  CHECK(find_ggml_dtype(44) == nullptr);
   CHECK(find_dtype("q4_k_m") == find_ggml_dtype(12));
   CHECK(find_dtype("Q4") == nullptr);
 }

@@ -33,7 +33,7 @@ test("dtypeInfo has ggml's ids and sizes, by id or by name in any case", () => {
   }
   assert.equal(dtypeInfo('q4_k_m').name, 'Q4_K');
   const ggml = dtypes().filter(({ ggmlId }) => ggmlId !== undefined);
-  assert.deepEqual([ggml.length, ggml.filter(({ decodable }) => decodable).length], [43, 35]);
+  assert.deepEqual([ggml.length, ggml.filter(({ decodable }) => decodable).length], [44, 36]);
 });
 
 test('retired and unknown types are described, but have no size', () => {
