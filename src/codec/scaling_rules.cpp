@@ -117,7 +117,9 @@ Status read_zero_points(const Location& location, const PackedMatrix& codes, con
            .input = zeros.input};
   if (zeros.byte_size() != given.stored.byte_size())
     return miscounted(given, zeros.byte_size().value_or(0) / 4);
-  s.zero = location.is("GPTQ") && location.storage()["packing"].text() != "gptq_v2" ? 1 : 0;
+  s.zero = 0;
+  if (location.is("GPTQ") && location.storage()["packing"].text() != "gptq_v2")
+    s.lowered.word_addend = 0x11111111;
   s.zero_points = zeros;
   return {};
 }

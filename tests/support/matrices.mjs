@@ -27,7 +27,7 @@ const randomWords = (count, random) => new Int32Array(count).map(() => random(2 
 const randomScales = (count, random) => new Float32Array(count).map(() => (1 + random(999)) / 1024);
 const nibble = (word, index) => (word >>> (4 * (index % 8))) & 15;
 
-/** W4A16 with zero points, or GPTQ, which is the same layout transposed and with zero points stored less one. */
+/** W4A16 with zero points, or GPTQ, which is the same layout transposed with 0x11111111 taken from each word of zeros. */
 export function nibbleMatrix(dtype, outputs, inputs, { group = 32, groupIndex = false } = {}) {
   const random = seeded(inputs);
   const gptq = dtype === 'GPTQ';
@@ -42,13 +42,17 @@ export function nibbleMatrix(dtype, outputs, inputs, { group = 32, groupIndex = 
   for (let o = 0; o < outputs; o++) {
     for (let i = 0; i < inputs; i++) {
       const code = nibble(bytes[place(o, outputs, i >> 3, inputWords)], i);
-      const zero = nibble(zeros[place(o >> 3, outputWords, index[i], groups)], o) + Number(gptq);
+      const zero = nibble(zeros[place(o >> 3, outputWords, index[i], groups)], o);
       expected[place(o, outputs, i, inputs)] = (code - zero) * scales[place(o, outputs, index[i], groups)];
     }
   }
   const companions = {
     scales: companion(scales, 'F32', turn(outputs, groups)),
-    zeroPoints: companion(zeros, 'I32', turn(outputWords, groups)),
+    zeroPoints: companion(
+      gptq ? zeros.map((word) => word - 0x11111111) : zeros,
+      'I32',
+      turn(outputWords, groups),
+    ),
     groupIndex: groupIndex ? companion(index, 'I32', [inputs]) : undefined,
   };
   const location = { dtype, shape: turn(outputs, inputs), storage: { blockShape: turn(1, group) } };
