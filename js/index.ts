@@ -11,6 +11,7 @@ export type { Model } from './model/model.js';
 export * from './model/open.js';
 export type * from './options.js';
 export type * from './results.js';
+export type { RetryNotice } from './source/options.js';
 export type { ModelSource, SourceOptions } from './source/origin.js';
 export type { VerifyOptions } from './transfer/verification.js';
 export { type InitOptions, init } from './wasm.js';

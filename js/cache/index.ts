@@ -1,4 +1,4 @@
-import { fileUrl } from '../source/origin.js';
+import { fileUrl } from '../source/url.js';
 
 /** One cached file. */
 export interface CacheEntry {

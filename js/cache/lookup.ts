@@ -1,8 +1,10 @@
 // Decides whether a stored file may stand in for the one on the server.
 import { TensorFerryError } from '../errors.js';
 import { refused } from '../source/failures.js';
-import { fileName, HttpSource, sameVersion } from '../source/http.js';
+import { HttpSource } from '../source/http.js';
 import type { HttpSettings } from '../source/options.js';
+import { fileName } from '../source/url.js';
+import { sameVersion } from '../source/version.js';
 import { Blocks } from './blocks.js';
 import { BLOCK_BYTES, deleteFiles, type EntryRecord, findVersion, HEAD_BYTES, sha256 } from './store.js';
 

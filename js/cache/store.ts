@@ -1,5 +1,5 @@
 // The folders and records of the stored format, which docs/caching.md describes. A change needs a new FORMAT.
-import type { Version } from '../source/http.js';
+import type { Version } from '../source/version.js';
 import { type Folder, fileIn, remove, writeText } from './disk.js';
 import type { CacheEntry } from './index.js';
 

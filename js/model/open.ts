@@ -18,6 +18,7 @@ export interface OpenOptions extends SourceOptions, VerifyOptions {
 export function openModel(source: ModelSource, options: OpenOptions = {}): Promise<Model> {
   return Operation.run([options.signal], async (operation) => {
     const origin = await resolveOrigin(source, options);
+    origin.entry?.begin?.();
     let catalog: Catalog | undefined;
     try {
       await operation.until(init());

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { invalidArgument } from '../errors.js';
 import { reserve } from '../source/body.js';
-import { fileChanged, notFound } from '../source/failures.js';
+import { fileChanged, notFound, unreadable } from '../source/failures.js';
 import { makeOrigin } from '../source/sibling.js';
 import type { ByteSource, Origin, Slab } from '../source/source.js';
 
@@ -40,7 +40,8 @@ function toPath(source: string | URL): string {
 
 function missing(path: string): (error: NodeJS.ErrnoException) => never {
   return ({ code }) => {
-    throw notFound(basename(path), `Check that it is in ${dirname(path)} and may be read (${code}).`);
+    const error = code === 'ENOENT' || code === 'ENOTDIR' ? notFound : unreadable;
+    throw error(basename(path), `Check that it is in ${dirname(path)} and may be read (${code}).`);
   };
 }
 

@@ -14,13 +14,6 @@ export function toBytes(data: unknown): Uint8Array | undefined {
   return /ArrayBuffer]$/.test({}.toString.call(data)) ? new Uint8Array(data as ArrayBuffer) : undefined;
 }
 
-/** Awaits `work`, calling `onStall` if it takes longer than `timeout` milliseconds. */
-export function watch<T>(work: Promise<T>, timeout: number, onStall: () => void): Promise<T> {
-  if (timeout >= 2 ** 31) return work;
-  const timer = setTimeout(onStall, timeout);
-  return work.finally(() => clearTimeout(timer));
-}
-
 /** Chromium collects a `File`'s stream in the middle of a read unless something holds it, and never answers. */
 const reading = new Set<Body>();
 
@@ -28,6 +21,8 @@ const reading = new Set<Body>();
 export class Body {
   /** Whether to read straight into the slab. That is faster, but a failure then takes the slab with it. */
   direct = false;
+  /** Sees every byte as it arrives, skipped ones too. */
+  onBytes: ((offset: number, bytes: Uint8Array) => void) | undefined;
   #reader: ReadableStreamDefaultReader | ReadableStreamBYOBReader;
   #byob: boolean | undefined;
   #rest: Uint8Array = new Uint8Array();
@@ -36,15 +31,13 @@ export class Body {
   constructor(
     readonly stream: ReadableStream,
     public position: number,
-    readonly stallTimeout = Infinity,
   ) {
     this.#reader = stream.getReader();
   }
 
   /**
    * Brings the file's bytes from `start` on to the front of the slab, skipping up to there. Those before
-   * `position` must be in it already. Returns false if the stream ends first, and throws if it fails, stalls
-   * or is closed.
+   * `position` must be in it already. Returns false if the stream ends first, and throws if it fails or is closed.
    */
   async fill(slab: Slab, start: number, length: number, atLeast: number): Promise<boolean> {
     reserve(slab, Math.max(length, Math.min(start - this.position, SKIP_BYTES)));
@@ -52,16 +45,32 @@ export class Body {
       const filled = this.position - start;
       const room = filled < 0 ? Math.min(-filled, slab.buffer.byteLength) : length - filled;
       reading.add(this);
-      const count = await watch(
-        this.#take(slab, Math.max(filled, 0), room),
-        this.stallTimeout,
-        this.close,
-      ).finally(() => reading.delete(this));
-      if (this.#closed) throw new Error('stalled');
+      const at = Math.max(filled, 0);
+      const count = await this.#take(slab, at, room).finally(() => reading.delete(this));
+      if (this.#closed) throw new Error('closed');
       if (!count) return false;
+      this.onBytes?.(this.position, new Uint8Array(slab.buffer, at, count));
       this.position += count;
     }
     return true;
+  }
+
+  /** Some of the next bytes, which stay unread; none at the end. Only before the first direct read. */
+  async peek(): Promise<Uint8Array> {
+    while (!this.#rest.length) {
+      const { value, done } = await (this.#reader as ReadableStreamDefaultReader).read();
+      if (done) break;
+      const bytes = toBytes(value);
+      if (!bytes) throw invalidArgument('The stream must deliver bytes, such as Uint8Array chunks.');
+      this.#rest = bytes;
+    }
+    return this.#rest;
+  }
+
+  /** As `Cursor.read`, from `start`. A result shorter than `atLeast` means that the stream has ended. */
+  async read(slab: Slab, start: number, length: number, atLeast: number): Promise<Uint8Array> {
+    await this.fill(slab, start, length, atLeast);
+    return new Uint8Array(slab.buffer, 0, Math.max(this.position - start, 0));
   }
 
   close = (): void => {
@@ -75,15 +84,11 @@ export class Body {
       if (this.#byob) {
         // Without `{ min }`, which is no faster and would make a slow link look like a stalled one.
         const { value } = await this.#reader.read(new Uint8Array(slab.buffer, offset, room));
-        if (!value) throw new Error('stalled');
+        if (!value) throw new Error('closed');
         slab.buffer = value.buffer;
         return value.length;
       }
-      const { value, done } = await (this.#reader as ReadableStreamDefaultReader).read();
-      if (done) return 0;
-      const bytes = toBytes(value);
-      if (!bytes) throw invalidArgument('The stream must deliver bytes, such as Uint8Array chunks.');
-      this.#rest = bytes;
+      if (!(await this.peek()).length) return 0;
     }
     const bytes = this.#rest.subarray(0, room);
     new Uint8Array(slab.buffer).set(bytes, offset);

@@ -1,157 +1,197 @@
+import { until } from '../async/abort.js';
 import { TensorFerryError } from '../errors.js';
-import type { Body } from './body.js';
-import type { Flow } from './flow.js';
-import type { HttpSource } from './http.js';
+import { Connection, Setback } from './connection.js';
+import type { RemoteFile, Reply } from './remote-file.js';
+import { Retries } from './retry.js';
+import { SHORT_BYTES } from './scheduler.js';
 import type { Slab } from './source.js';
+import { hasValidator, type Samples } from './version.js';
 
-const FIRST_DELAY = 200;
-const MAX_DELAY = 8000;
-const MAX_RETRY_AFTER = 60_000;
-/** A server that has never answered is more often misspelt or closed to this origin than briefly down. */
-const RETRIES_WHEN_UNREACHED = 3;
 const FIRST_SHORT_SPAN = 1 << 16;
 const MIN_SPAN = 64;
-/**
- * Chromium takes in a reply as fast as it comes, however slowly it is read, unless the server marks it
- * `no-store`. Only the length of a request bounds that memory: this much for one alone, a quarter for others.
- */
-const BUFFERED_BYTES = 24 * 2 ** 20;
 
-/** The downloads whose replies may be filling memory. */
-const buffering = new Set<Download>();
-
-export interface Reply {
-  body: Body;
-  /** The file offset of the body's first byte. */
-  from: number;
-  /** The `Content-Length`, compressed or not, of a reply that holds the whole file; otherwise NaN. */
-  wholeLength: number;
+/** One request, and what has come of it. */
+interface Attempt {
+  readonly connection: Connection;
+  /** The first byte that was needed. */
+  readonly start: number;
+  readonly answer: Promise<Reply | undefined>;
+  reply?: Reply | undefined;
+  /** Whether its bytes are known to be of the same file as those before. */
+  confirmed?: boolean;
 }
 
-/** A failed attempt that is worth repeating, with the reply if there was one. */
-export class Setback {
-  constructor(readonly response?: Response) {}
-}
-
-/** A pass over a remote range that takes as many requests as it needs. */
-export class Download implements Flow {
-  #reply: Reply | undefined;
-  #abort = new AbortController();
-  #closed = false;
-  #requestedAt = 0;
-  /** The most to ask for at once. A browser discards what it had buffered of a reply that breaks off. */
+/** A forward pass over a remote file, which takes as many requests as it needs. */
+export class Download {
+  #attempt: Attempt | undefined;
+  readonly #closing = new AbortController();
+  /** The most to ask for at once. A browser discards what it had buffered of a reply that is not read to its end. */
   #span = Infinity;
   /** Where the last reply ended cleanly. */
   #lastEnd: number | undefined;
 
+  /** One that `checksSamples` reads a sample again, and so needs no check of its own. */
   constructor(
-    readonly source: HttpSource,
+    readonly file: RemoteFile,
+    readonly samples: Samples,
     public position: number,
-    readonly end: number,
+    public end: number,
+    readonly checksSamples = false,
   ) {}
 
+  /** Whether it has a request under way. */
+  get connected(): boolean {
+    return !!this.#attempt && !this.#attempt.connection.signal.aborted;
+  }
+
+  /** Sends the first request ahead of the first read. */
+  begin(): void {
+    const { answer, connection } = this.#connect(false);
+    answer.then(() => connection.rest(), connection.hangUp);
+  }
+
+  /** Hangs up if a new request gets a reply that starts at `start`, which saves skipping there. */
+  async tryToJump(start: number): Promise<boolean> {
+    const old = this.#attempt;
+    this.position = start;
+    const attempt = this.#connect(false);
+    const reply = await attempt.answer.catch(() => undefined);
+    const jumped = this.#closing.signal.aborted || (!!reply && !reply.whole);
+    (jumped ? old : attempt)?.connection.hangUp();
+    if (!jumped) this.#attempt = old;
+    return jumped;
+  }
+
+  /** As `Cursor.read`, from `start`, into the front of the slab. */
   async read(slab: Slab, start: number, length: number, atLeast: number): Promise<Uint8Array> {
-    const { source } = this;
-    const left = () => (source.size ?? Infinity) - start;
+    const { facts, url, settings } = this.file;
+    const left = () => (facts.size ?? Infinity) - start;
+    const retries = new Retries(url, settings);
     let direct = true;
-    let failures = 0;
+    if (this.#attempt?.reply && !this.connected) {
+      // The scheduler took the connection from a reader that had paused, which may well pause again.
+      if (facts.seekable) this.#span = SHORT_BYTES / 2;
+      this.#hangUp();
+    }
     for (this.position = start; this.position - start < Math.min(atLeast, left()); ) {
-      let setback: Setback | undefined;
+      this.#closing.signal.throwIfAborted();
+      const attempt = this.#attempt ?? this.#connect(retries.count > 0 || !settings.retries);
+      let response: Response | undefined;
       try {
-        this.#reply ??= await this.#request(failures > 0 || !source.settings.retries);
-        if (!this.#reply) break;
-        const { body } = this.#reply;
-        body.direct = direct;
-        // Skipping would overwrite what the slab holds already, so a resumed window skips into another.
-        const filled =
-          (this.position === start ||
-            (await body.fill({ buffer: new ArrayBuffer(0) }, this.position, 0, 0))) &&
-          (await body.fill(slab, start, Math.min(length, left()), Math.min(atLeast, left())));
-        this.position = Math.max(this.position, body.position);
-        if (filled) break;
-        this.#ended(this.#reply);
+        attempt.reply ??= await attempt.answer;
+        attempt.connection.listen();
+        if (!attempt.reply) break;
+        attempt.reply.body.direct = direct;
+        if (await this.#fill(attempt, slab, start, Math.min(length, left()), Math.min(atLeast, left())))
+          break;
+        this.#ended(attempt.reply);
       } catch (error) {
-        if (error instanceof Setback) setback = error;
-        else if (this.#reply && !(error instanceof TensorFerryError)) {
-          // A failed BYOB read takes the slab along, so this window starts again and is copied from now on.
-          this.position = slab.buffer.byteLength ? Math.max(this.position, this.#reply.body.position) : start;
+        if (error instanceof Setback) response = error.response;
+        else if (attempt.reply && !(error instanceof TensorFerryError)) {
+          // A failed BYOB read takes the slab along, so this read starts again and is copied from now on.
+          if (!slab.buffer.byteLength) this.position = start;
           direct = false;
-          if (!this.#progressed) this.#span = Math.max(Math.min(this.#span / 4, FIRST_SHORT_SPAN), MIN_SPAN);
+          if (!progressed(attempt))
+            this.#span = Math.max(Math.min(this.#span / 4, FIRST_SHORT_SPAN), MIN_SPAN);
         } else {
           this.close();
           throw error;
         }
       }
-      const progressed = this.#progressed || this.position - start >= left();
       this.#hangUp();
-      if (progressed) failures = 0;
-      else await this.#backOff(failures++, setback?.response);
+      if (progressed(attempt) || this.position - start >= left()) retries.count = 0;
+      else await this.#backOff(retries, response);
     }
     // An empty result must not touch the slab, which a failed read may have detached.
-    return this.position > start ? new Uint8Array(slab.buffer, 0, this.position - start) : new Uint8Array();
-  }
-
-  get #progressed(): boolean {
-    return (this.#reply?.body.position ?? 0) > this.#requestedAt;
+    if (this.position === start) return new Uint8Array();
+    const bytes = new Uint8Array(slab.buffer, 0, this.position - start);
+    await this.#delivering(start, bytes);
+    return bytes;
   }
 
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     this.#hangUp();
   }
 
-  #request(repeated: boolean): Promise<Reply | undefined> {
-    const { position, source } = this;
-    const bounded = source.accepted && source.seekable && !source.noStore;
-    if (bounded) buffering.add(this);
-    const end = Math.min(
-      bounded ? position + BUFFERED_BYTES / (buffering.size > 1 ? 4 : 1) : Infinity,
-      source.seekable ? this.end : Infinity,
-      position + this.#span,
-      source.size ?? Infinity,
-    );
-    this.#requestedAt = position;
+  #connect(repeated: boolean): Attempt {
+    const { file, position } = this;
+    const { size = Infinity, seekable } = file.facts;
+    const end = Math.min(seekable || position ? this.end : Infinity, position + this.#span, size);
     // Asking for the last byte again finds the end of the file without a 416, which often lacks CORS headers.
-    const overlap = source.size === undefined && position && position === this.#lastEnd ? 1 : 0;
-    return source.request(position - overlap, end, this.#abort, repeated);
+    const overlap = size === Infinity && position && position === this.#lastEnd ? 1 : 0;
+    const connection = new Connection(file.address.scheduler, file.settings, end - position);
+    const answer = file.request(connection, position - overlap, end, repeated);
+    this.#attempt = { connection, start: position, answer };
+    return this.#attempt;
+  }
+
+  /** Reads on towards `start + length`, and says whether `atLeast` was reached before the reply ended. */
+  async #fill(
+    attempt: Attempt,
+    slab: Slab,
+    start: number,
+    length: number,
+    atLeast: number,
+  ): Promise<boolean> {
+    const { body } = attempt.reply as Reply;
+    body.onBytes = (offset, bytes) => {
+      attempt.connection.received(bytes.length);
+      this.samples.compare(offset, bytes);
+    };
+    try {
+      // Skipping would overwrite what the slab holds already, so a resumed read skips into another.
+      const skipped =
+        this.position === start || (await body.fill({ buffer: new ArrayBuffer(0) }, this.position, 0, 0));
+      return skipped && (await body.fill(slab, start, length, atLeast));
+    } finally {
+      this.position = Math.max(this.position, body.position);
+    }
+  }
+
+  /** Frees the connection if the reply is used up, and makes sure of the bytes if no validator has. */
+  async #delivering(start: number, bytes: Uint8Array): Promise<void> {
+    const attempt = this.#attempt;
+    const { version = {}, accepted, seekable } = this.file.facts;
+    const usedUp =
+      attempt?.reply && !attempt.reply.whole && !attempt.connection.left && this.position >= this.end;
+    if (usedUp) this.#hangUp();
+    else attempt?.connection.rest();
+    if (this.checksSamples || hasValidator(version)) return;
+    // Without ranges, a new reply passes the samples anyway.
+    if (accepted && seekable && !attempt?.confirmed)
+      await until(this.#closing.signal, this.samples.confirm(start, bytes));
+    if (attempt) attempt.confirmed = true;
+    this.samples.keep(start, bytes, accepted);
   }
 
   /** A clean end may be a cut or a capped range. It is the file's end if the length agrees, or if it recurs. */
-  #ended({ body: { position }, from, wholeLength }: Reply): void {
+  #ended({ body: { position }, from, whole, length }: Reply): void {
     this.#span *= 4;
-    if (position === wholeLength) this.source.learnSize(position);
+    if (whole && position === length) this.file.learnSize(position);
     if (position === from) return;
-    if (position === this.#lastEnd) this.source.size ??= position;
+    if (position === this.#lastEnd) this.file.facts.size ??= position;
     this.#lastEnd = position;
   }
 
   #hangUp(): void {
-    buffering.delete(this);
-    this.#reply?.body.close();
-    this.#reply = undefined;
-    this.#abort.abort();
-    if (!this.#closed) this.#abort = new AbortController();
+    this.#attempt?.connection.hangUp();
+    this.#attempt = undefined;
   }
 
-  async #backOff(failures: number, response: Response | undefined): Promise<void> {
-    const { signal } = this.#abort;
+  async #backOff(retries: Retries, response: Response | undefined): Promise<void> {
+    const { signal } = this.#closing;
+    const { address, facts, name } = this.file;
     signal.throwIfAborted();
-    const { name: file, settings, answered } = this.source;
-    if (failures >= Math.min(settings.retries, answered || response ? Infinity : RETRIES_WHEN_UNREACHED)) {
-      const status = response?.status;
-      const why = status
-        ? `the server keeps answering HTTP ${status} without the file's bytes. Try again later.`
-        : 'the connection keeps failing. Check the network, and that the server allows this origin (CORS).';
-      const message = `Could not fetch ${file || 'the file'}: ${why}`;
-      throw new TensorFerryError('NETWORK', message, { file, status, offset: this.position });
-    }
-    const retryAfter = response?.headers.get('retry-after') ?? '0';
-    const asked = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
-    // A connection that broke is worth one immediate attempt.
-    const delay = failures || response ? Math.min(FIRST_DELAY * 2 ** (failures - 1), MAX_DELAY) : 0;
-    await new Promise((resolve, reject) => {
-      const timer = setTimeout(resolve, Math.max(delay, Math.min(asked || 0, MAX_RETRY_AFTER)));
-      signal.addEventListener('abort', () => reject(clearTimeout(timer)));
-    });
+    // A target that fails once is worth keeping: each resolve counts against the host's rate limit.
+    if (retries.count) address.forgetTarget();
+    if (await retries.wait(response, !!facts.reply, signal)) return;
+    if (facts.version || !response?.ok) throw retries.error(response, this.position);
+    const message = `The server sent a web page or a message in place of ${name || 'the file'}. Check that it is there.`;
+    throw new TensorFerryError('NOT_A_MODEL', message, { file: name });
   }
+}
+
+function progressed({ reply, start }: Attempt): boolean {
+  return !!reply && reply.body.position > start;
 }

@@ -9,11 +9,26 @@ export function fileChanged(file: string, cause?: unknown): TensorFerryError {
   return new TensorFerryError('SOURCE_CHANGED', message, { file, cause });
 }
 
+/** The `NOT_FOUND` errors for files that may well exist. */
+const outOfReach = new WeakSet<object>();
+
+/** The error for a file that is not there. */
 export function notFound(file: string, remedy: string, status?: number): TensorFerryError {
-  return new TensorFerryError('NOT_FOUND', `${file || 'The file'} was not found. ${remedy}`, {
-    file,
-    status,
-  });
+  const message = `${file || 'The file'} was not found. ${remedy}`;
+  return new TensorFerryError('NOT_FOUND', message, { file, status });
+}
+
+/** The error for a file that may be there, but that we are not allowed to read. */
+export function unreadable(file: string, remedy: string, status?: number): TensorFerryError {
+  const error = notFound(file, remedy, status);
+  outOfReach.add(error);
+  return error;
+}
+
+/** Whether an error says that a file does not exist, rather than that it was refused or could not be read. */
+export function isAbsent(error: unknown): boolean {
+  if (!(error instanceof TensorFerryError)) return false;
+  return error.code === 'NOT_FOUND' ? !outOfReach.has(error) : error.status === 410;
 }
 
 /** The error for an HTTP status that asking again would not change. */

@@ -7,6 +7,7 @@ export function memorySource(bytes: Uint8Array): ByteSource {
     size: bytes.length,
     seekable: true,
     remote: false,
+    lanes: 1,
     open: (position, end, signal) => ({
       async read(_slab, length) {
         signal.throwIfAborted();

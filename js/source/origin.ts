@@ -1,12 +1,15 @@
 import { invalidArgument } from '../errors.js';
+import { BlobSource } from './blob.js';
 import { toBytes } from './body.js';
-import { notFound, refused } from './failures.js';
-import { discard, fileName, HttpSource } from './http.js';
+import { discard } from './connection.js';
+import { notFound, refused, unreadable } from './failures.js';
+import { HttpSource } from './http.js';
 import { memorySource } from './memory.js';
 import { httpSettings, type SourceOptions } from './options.js';
 import { makeOrigin } from './sibling.js';
 import type { ByteSource, Origin } from './source.js';
-import { BlobSource, StreamSource } from './stream.js';
+import { StreamSource } from './stream.js';
+import { fileName, fileUrl, isFetchable, siblingUrl } from './url.js';
 
 export type { SourceOptions };
 
@@ -26,9 +29,6 @@ export type ModelSource =
 
 type Opener = (segments: string[]) => ByteSource | Promise<ByteSource>;
 
-const FETCHABLE = /^(https?|blob|data):/i;
-const HUB_PAGE = /^(https:\/\/(?:huggingface|hf)\.co\/(?:(?:datasets|spaces)\/)?[^/?#]+\/[^/?#]+)\/blob\//;
-
 let openPath: ((path: string | URL) => Promise<Origin>) | undefined;
 
 /** Makes paths and `file:` URLs valid sources. Only the Node entry point calls it. */
@@ -36,23 +36,11 @@ export function setPathOpener(opener: typeof openPath): void {
   openPath = opener;
 }
 
-/** The URL to fetch for one that the caller gave: absolute, without fragment, and not a Hugging Face page. */
-export function fileUrl(source: string | URL): URL {
-  try {
-    const { href } = new URL(source, globalThis.document?.baseURI ?? globalThis.location?.href);
-    const url = new URL(href.replace(HUB_PAGE, '$1/resolve/'));
-    url.hash = '';
-    if (FETCHABLE.test(href) || url.host) return url;
-  } catch {}
-  throw invalidArgument('The source is not a URL that can be fetched. Paths work only in Node.');
-}
-
 export async function resolveOrigin(source: ModelSource, options: SourceOptions = {}): Promise<Origin> {
   if (source && (typeof source === 'string' || source instanceof URL)) {
-    if (openPath && !FETCHABLE.test(`${source}`)) return openPath(source);
+    if (openPath && !isFetchable(source)) return openPath(source);
     const url = fileUrl(source);
-    const open = await urlOpener(url, options);
-    return makeOrigin(open(url), beside(url, open));
+    return urlOrigin(url, await urlOpener(url, options));
   }
   const bytes = toBytes(source);
   if (bytes) return makeOrigin(memorySource(bytes), nothingBeside);
@@ -82,9 +70,13 @@ async function urlOpener(url: URL, options: SourceOptions): Promise<(url: URL) =
   return (file) => new HttpSource(file, settings);
 }
 
+/** The file at `url`, and those beside it. */
+export function urlOrigin(url: URL, open: (url: URL) => ByteSource): Origin {
+  return makeOrigin(open(url), beside(url, open));
+}
+
 function beside(url: URL, open: (url: URL) => ByteSource): Opener {
-  if (!url.host) return nothingBeside;
-  return (segments) => open(new URL(`./${segments.map(encodeURIComponent).join('/')}${url.search}`, url));
+  return url.host ? (segments) => open(siblingUrl(url, segments)) : nothingBeside;
 }
 
 async function responseOrigin(response: Response, options: SourceOptions): Promise<Origin> {
@@ -94,7 +86,9 @@ async function responseOrigin(response: Response, options: SourceOptions): Promi
     throw refused(fileName(url), response.status);
   }
   if (response.bodyUsed) throw invalidArgument("The Response's body has been read already.");
-  const siblings = beside(url, await urlOpener(url, options));
+  // A redirect hides the URL that was asked for. Its target has no siblings, and must not get the caller's headers.
+  const elsewhere = response.redirected && url.origin !== globalThis.location?.origin;
+  const siblings = elsewhere ? nothingBeside : beside(url, await urlOpener(url, options));
   return makeOrigin(new StreamSource(fileName(url), response.body ?? new Blob().stream()), siblings);
 }
 
@@ -125,5 +119,8 @@ async function directoryOrigin(root: FileSystemDirectoryHandle): Promise<Origin>
 }
 
 function fileOf(name: string, file: Promise<File>): Promise<File> {
-  return file.catch(() => Promise.reject(notFound(name, 'Check that it exists and may be read.')));
+  return file.catch((cause) => {
+    const error = cause.name === 'NotFoundError' ? notFound : unreadable;
+    throw error(name, 'Check that it exists and may be read.');
+  });
 }

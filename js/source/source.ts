@@ -1,3 +1,5 @@
+import type { Scheduler } from './scheduler.js';
+
 /** Reusable memory that a cursor may read into. A BYOB read transfers it, so cursors replace `buffer` freely. */
 export interface Slab {
   buffer: ArrayBuffer;
@@ -28,6 +30,16 @@ export interface ByteSource {
   readonly seekable: boolean;
   /** True when a cursor costs a round trip, so that reading through a gap beats opening another. */
   readonly remote: boolean;
+  /** The scheduler of the origin that serves a remote file. */
+  readonly scheduler?: Scheduler | undefined;
+  /** How many cursors at once read a local or stored file fastest. Default 3. */
+  readonly lanes?: number | undefined;
+  /** Whether a remote file's `[start, end)` can be read without the network. */
+  isStored?(start: number, end: number): boolean;
+  /** Sends the request for the file's first bytes now. The first cursor at offset 0 takes it over. */
+  begin?(): void;
+  /** Gives the length that the model states for the file, by which an error page is told from it. */
+  expectSize?(size: number): void;
   /**
    * Starts a pass over `[start, end)`; `end` may lie past the end of the file or be `Infinity`. Nothing is
    * requested before the first read. After `signal` aborts, reads reject at once with its reason.

@@ -1,30 +1,13 @@
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import { Body } from './body.js';
-import { fileChanged } from './failures.js';
-import { type Flow, FlowSource } from './flow.js';
-
-/** A pass over a stream that cannot be resumed: `fail` says what a failure means. */
-function streamFlow(body: Body, fail: (cause: unknown) => Error, onEnd: () => void): Flow {
-  return {
-    get position() {
-      return body.position;
-    },
-    async read(slab, start, length, atLeast) {
-      const complete = await body.fill(slab, start, length, atLeast).catch((cause) => {
-        throw cause instanceof TensorFerryError ? cause : fail(cause);
-      });
-      if (!complete) onEnd();
-      return new Uint8Array(slab.buffer, 0, Math.max(body.position - start, 0));
-    },
-    close: body.close,
-  };
-}
+import { type Puller, StreamedSource } from './streamed.js';
 
 /** A bare stream, read once from front to back. */
-export class StreamSource extends FlowSource {
+export class StreamSource extends StreamedSource {
   override seekable = false;
-  #body: Body;
-  #started = false;
+  readonly #body: Body;
+  /** False while a cursor has the stream, and for good once one has broken it off. */
+  #free = true;
 
   constructor(name: string, stream: ReadableStream) {
     super(name);
@@ -32,23 +15,31 @@ export class StreamSource extends FlowSource {
     this.#body = new Body(stream, 0);
   }
 
-  protected startFlow(offset: number): Flow {
+  protected pull(offset: number): Puller {
     const file = this.name;
-    if (this.#started) {
+    const body = this.#body;
+    if (!this.#free || offset < body.position) {
       throw invalidArgument(
         'A stream is read once, front to back, and cannot go back. Load in file order, or pass a URL or Blob.',
         { file, offset },
       );
     }
-    this.#started = true;
-    const fail = (cause: unknown) =>
-      new TensorFerryError('NETWORK', 'The stream broke off. Pass a URL to have the load resume.', {
-        file,
-        cause,
-      });
-    return streamFlow(this.#body, fail, () => {
-      this.size = this.#body.position;
-    });
+    this.#free = false;
+    return {
+      read: async (slab, start, length, atLeast) => {
+        const bytes = await body.read(slab, start, length, atLeast).catch((cause) => {
+          if (cause instanceof TensorFerryError) throw cause;
+          const message = 'The stream broke off. Pass a URL to have the load resume.';
+          throw new TensorFerryError('NETWORK', message, { file, cause });
+        });
+        if (bytes.length < atLeast) this.size = body.position;
+        return bytes;
+      },
+      close: (reusable) => {
+        this.#free = reusable;
+        if (!reusable) body.close();
+      },
+    };
   }
 
   override accept(dataStart: number): void {
@@ -60,21 +51,5 @@ export class StreamSource extends FlowSource {
   override close(): void {
     super.close();
     this.#body.close();
-  }
-}
-
-export class BlobSource extends FlowSource {
-  constructor(readonly blob: Blob) {
-    super((blob as File).name ?? '');
-    this.size = blob.size;
-  }
-
-  protected startFlow(start: number, end: number): Flow {
-    const body = new Body(this.blob.slice(start, Math.min(end, this.blob.size)).stream(), start);
-    body.direct = true;
-    const fail = (cause?: unknown) => fileChanged(this.name, cause);
-    return streamFlow(body, fail, () => {
-      throw fail();
-    });
   }
 }

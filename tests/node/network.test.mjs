@@ -195,21 +195,12 @@ test('`cache: true` goes on with a warning in Node', async () => {
   assert.deepEqual(await listCache(), []);
 });
 
-test('no byte is asked for twice, and no request is longer than a browser may buffer', async () => {
+test('no byte is asked for twice, and a long run takes few requests', async () => {
   const file = safetensorsFile({ tensors: [{ name: 'big', dtype: 'U8', shape: [120 * MIB] }] });
   server.files = { '/big.safetensors': file };
-  const requestSizes = async (behaviour) => {
-    server.reset(behaviour);
-    const model = await openModel(server.url('/big.safetensors'));
-    server.reset(behaviour);
-    await model.loadTensorToCPU('big').finally(() => model.close());
-    return server.log.map(({ bytesSent }) => bytesSent);
-  };
-  const bounded = await requestSizes({});
-  assert.equal(
-    bounded.reduce((a, b) => a + b),
-    120 * MIB,
-  );
-  assert.ok(Math.max(...bounded) <= 24 * MIB);
-  assert.deepEqual(await requestSizes({ headers: { 'cache-control': 'no-store' } }), Array(4).fill(30 * MIB));
+  const model = await openModel(server.url('/big.safetensors'));
+  server.reset();
+  await model.loadTensorToCPU('big').finally(() => model.close());
+  assert.equal(server.bytesSent, 120 * MIB);
+  assert.ok(server.log.length <= 5, `${server.log.length} requests were made`);
 });

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { until } from '../support/server.mjs';
+import { seededBytes, until } from '../support/server.mjs';
 
 import {
   checkLoad,
   checkRandomAccess,
   FILE,
+  HEADER,
+  nth,
   open,
   readHeader,
   readRange,
@@ -14,96 +16,138 @@ import {
   url,
 } from '../support/sources.mjs';
 
-const hidden = { 'content-range': null, etag: null, 'last-modified': null };
-const chunked = { 'content-length': null };
-const servers = {
-  'behaves well': [{}, true],
-  'ignores Range': [{ ranges: 'ignore' }, false],
-  'ignores Range and gives no length': [{ ranges: 'ignore', headers: chunked }, false],
-  'sends the slice as 200': [{ ranges: 'as200' }, true],
-  'sends the slice as 200 with no Content-Range': [{ ranges: 'bare200' }, true],
-  'sends the slice as 200 with no length either': [{ ranges: 'bare200', headers: chunked }, false],
-  'caps ranges': [{ maxRange: 20_000 }, true],
-  'shows no Content-Range or validator': [{ headers: hidden }, true],
-  'caps ranges and shows nothing': [{ maxRange: 20_000, headers: { ...hidden, ...chunked } }, true],
-  'compresses the whole file': [{ gzip: 'whole' }, false],
-  'serves ranges of a compressed file': [{ gzip: 'stored' }, false],
-  'compresses each range': [{ gzip: 'slice' }, false],
-  'ends every body early': [{ endAfter: 9000 }, true],
-  'drops every connection after a few KB': [{ cutAfter: 9000 }, true],
-  'ignores Range now and then': [(request) => (request.index % 2 ? { ranges: 'ignore' } : {}), true],
-};
-for (const [name, [behaviour, seekable]] of Object.entries(servers)) {
-  test(`gives the right bytes from one that ${name}`, async () => {
+test('resumes from the last byte', async () => {
+  server.reset(nth([{ endAfter: 12_345 }]));
+  same(await readRange(await open(url), 0, FILE.length), FILE);
+  assert.equal(server.log[1].headers.range, `bytes=12345-${FILE.length - 1}`);
+});
+
+test('gives the right bytes under seeded mixes of faults', async () => {
+  for (let seed = 1; seed <= 25; seed++) {
+    const dice = seededBytes(4096, seed);
+    const base = [{}, { ranges: 'ignore' }, { headers: { 'content-range': null } }][seed % 3];
+    server.reset(({ index }) => {
+      const at = 2 + dice[index + 2048] * 300;
+      const faults = [{ cutAfter: at }, { endAfter: at }, { maxRange: at }, { ranges: 'ignore' }];
+      return { ...base, ...(index % 3 < 2 && faults[dice[index] % 5]) };
+    });
+    await checkRandomAccess(await open(url));
+  }
+  await server.idle();
+});
+
+test('outlasts stalls before and within a body', async () => {
+  server.reset(nth([{ hang: true }, { stallAfter: 50_000 }]));
+  same(await readRange(await open(url, { stallTimeout: 100 }), 0, FILE.length), FILE);
+  await server.idle();
+});
+
+test('counts retries afresh after progress', async () => {
+  const statuses = [408, 429, 500, 503];
+  server.reset(({ index }) => (index % 2 ? { maxRange: 75_000 } : { status: statuses[index / 2] }));
+  same(await readRange(await open(url, { retries: 1 }), 0, FILE.length), FILE);
+});
+
+test('waits as Retry-After says, up to a minute', async (t) => {
+  const delays = [];
+  t.mock.method(globalThis, 'setTimeout', (resolve, delay) => delays.push(delay) && resolve());
+  t.mock.method(Date, 'now', () => 0);
+  const answers = ['2', new Date(30_000).toUTCString(), '86400', 'soon'];
+  const busy = async () => new Response('', { status: 429, headers: { 'retry-after': answers.shift() } });
+  const source = await open(url, { fetch: busy, retries: 4, stallTimeout: Infinity });
+  await assert.rejects(readRange(source, 0, 9), { code: 'NETWORK', status: 429 });
+  assert.deepEqual(delays, [2000, 30_000, 60_000, 800]);
+});
+
+test('gives each refusal its own message, without the query string or headers', async () => {
+  const messages = new Set();
+  const leaky = (target, init) => Promise.reject(new Error(target + JSON.stringify(init)));
+  for (const [behaviour, code, pattern, fetch] of [
+    [{ status: 401 }, 'HTTP', /token/],
+    [{ status: 403 }, 'HTTP', /access/],
+    [{ status: 404 }, 'NOT_FOUND', /URL/],
+    [{ status: 418 }, 'HTTP', /418/],
+    [{ status: 502 }, 'NETWORK', /502/],
+    [{ reset: true }, 'NETWORK', /CORS/],
+    [{}, 'NETWORK', /CORS/, leaky],
+  ]) {
     server.reset(behaviour);
-    const source = await open(url);
-    await checkRandomAccess(source);
-    assert.equal(source.seekable, seekable);
+    const source = await open(`${url}?key=secret`, { retries: 1, headers: { 'x-key': 'secret' }, fetch });
+    const error = await readRange(source, 0, 9).catch((failure) => failure);
+    assert.deepEqual([error.code, error.file, error.status], [code, 'model.bin', behaviour.status]);
+    assert.match(error.message, pattern);
+    assert.doesNotMatch(error.stack + error.cause + JSON.stringify(error), /secret/);
+    messages.add(error.message);
+  }
+  assert.equal(messages.size, 6);
+  await assert.rejects(open(url, { headers: { key: 'se\ncret' } }), ({ message }) => !/cret/.test(message));
+});
+
+for (const [name, headers, replacement] of [
+  ['ETag', { 'last-modified': null }, seededBytes(FILE.length, 2)],
+  ['Last-Modified', { etag: null }, seededBytes(FILE.length, 2)],
+  ['size', { etag: null, 'last-modified': null }, seededBytes(FILE.length + 1, 2)],
+  ['range', { etag: null, 'last-modified': null }, seededBytes(10, 2)],
+]) {
+  test(`notices a changed file by its ${name}`, async () => {
+    server.reset({ headers });
+    const source = await readHeader(await open(url));
+    server.files['/repo/model.bin'] = replacement;
+    await assert.rejects(readRange(source, HEADER, 9000), { code: 'SOURCE_CHANGED' });
     await server.idle();
   });
 }
 
-test('asks only with GET and simple ranges, past the HTTP cache', async () => {
-  const modes = new Set();
-  const spy = (target, init) => modes.add(init.cache) && fetch(target, init);
-  await checkRandomAccess(await open(url, { fetch: spy }));
-  assert.deepEqual([...modes], ['no-store']);
-  for (const { method, headers } of server.log) {
-    assert.equal(method, 'GET');
-    assert.match(headers.range, /^bytes=\d+-\d+$/);
-    assert.equal(headers['if-range'], undefined);
+test('takes a weakened or -gzip ETag for the same file', async () => {
+  server.reset(({ index }) => ({ headers: { etag: ['"v1"', 'W/"v1"', '"v1-gzip"'][index % 3] } }));
+  await checkRandomAccess(await open(url));
+});
+
+test('never delivers a page that arrives during a load', async () => {
+  const html = '<html>Sign in'.padEnd(FILE.length);
+  for (const page of [{ html }, { html, headers: { 'content-type': null } }]) {
+    server.reset(nth([{}, {}, page]));
+    await checkLoad(await open(url));
+    server.reset(({ index }) => (index > 1 ? page : {}));
+    await assert.rejects(checkLoad(await open(url, { retries: 1 })), { code: 'NETWORK' });
   }
 });
 
-test('reads header and data in one request where Range is ignored', async () => {
-  server.reset({ ranges: 'ignore' });
-  await checkLoad(await open(url));
-  assert.equal(server.log.length, 1);
-});
+const stages = {
+  'waiting for a reply': { hang: true },
+  'reading a body': { stallAfter: 10 },
+  'backing off': { status: 503, headers: { 'retry-after': '50' } },
+};
+for (const [stage, behaviour] of Object.entries(stages)) {
+  for (const by of ['abort', 'close']) {
+    test(`${by} while ${stage} leaves no request or timer`, async (t) => {
+      const set = t.mock.method(globalThis, 'setTimeout');
+      const clear = t.mock.method(globalThis, 'clearTimeout');
+      const timers = () =>
+        set.mock.calls
+          .filter(({ arguments: [, delay] }) => delay === 54_321 || delay === 50_000)
+          .filter(({ result }) => !clear.mock.calls.some((call) => call.arguments[0] === result));
+      server.reset(behaviour);
+      const abort = new AbortController();
+      const source = await open(url, { stallTimeout: 54_321 });
+      const reading = readRange(source, 0, 9999, abort);
+      await until(() => server.log.length && (behaviour.hang || clear.mock.callCount()) && timers().length);
+      if (by === 'abort') abort.abort('stop');
+      else source.close();
+      await assert.rejects(reading, (error) => error === 'stop' || /closed/.test(error.message));
+      await server.idle();
+      assert.equal(timers().length, 0);
+      assert.equal(server.log.length, 1);
+    });
+  }
+}
 
-test('parks only a few replies, however many files are open', async () => {
-  server.reset({ ranges: 'ignore', stallAfter: 50_000 });
-  const sources = [];
-  for (let i = 0; i < 9; i++) sources.push(await readHeader(await open(url)));
-  await until(() => server.openRequests <= 4);
-  for (const source of sources) source.close();
+test('aborts a custom fetch that ignores the signal', async () => {
+  server.reset({ latency: 30, stallAfter: 10 });
+  const abort = new AbortController();
+  const reading = readRange(await open(url, { fetch: (target) => fetch(target) }), 0, 99, abort);
+  await until(() => server.log.length);
+  abort.abort('stop');
+  await assert.rejects(reading, (error) => error === 'stop');
   await server.idle();
-});
-
-test('tells the whole file from a slice of the same length', async () => {
-  server.reset({ ranges: 'ignore' });
-  const source = await open(url);
-  same(await readRange(source, 0, FILE.length), FILE);
-  same(await readRange(source, 7, 7 + FILE.length), FILE.subarray(7));
-});
-
-test('never takes a compressed length as the size', async () => {
-  server.files['/repo/model.bin'] = Buffer.alloc(200_000, 'weights');
-  server.reset({ gzip: 'whole' });
-  const source = await open(url);
-  await readRange(source, 0, 100);
-  assert.equal(source.size, undefined);
-  assert.equal((await readRange(source, 0, Infinity)).length, 200_000);
-});
-
-test('follows redirects', async () => {
-  server.reset(({ path }) => (path === '/moved' ? { redirect: url } : {}));
-  await checkRandomAccess(await open(server.url('/moved')));
-});
-
-test('reads an empty file, and past the end', async () => {
-  server.files['/empty'] = new Uint8Array();
-  for (const behaviour of [{}, { ranges: 'ignore' }, { headers: hidden }]) {
-    server.reset(behaviour);
-    assert.equal((await readRange(await open(server.url('/empty')), 0, 99)).length, 0);
-    assert.equal((await readRange(await open(url), 400_000, 400_100)).length, 0);
-  }
-});
-
-test('reaches offsets past 2^32', async () => {
-  const read = (start, end) => Uint8Array.from({ length: end - start }, (_, i) => (start + i) % 251);
-  server.files['/huge'] = { size: 2 ** 36, read };
-  const source = await open(server.url('/huge'));
-  same(await readRange(source, 2 ** 35 - 5, 2 ** 35 + 5), read(2 ** 35 - 5, 2 ** 35 + 5));
-  assert.equal(source.size, 2 ** 36);
 });

@@ -1,66 +1,93 @@
+// Paths, blobs and bytes in hand.
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import { mkdir, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { test } from 'node:test';
-
+import { pathToFileURL } from 'node:url';
+import { seededBytes } from '../support/server.mjs';
 import {
-  checkLoad,
+  checkRandomAccess,
   FILE,
+  folder,
   HEADER,
+  never,
+  newSlab,
   open,
   readHeader,
   readRange,
-  same,
-  server,
+  resolveOrigin,
   url,
 } from '../support/sources.mjs';
 
-function chunked(size, extra) {
-  let at = 0;
-  const pull = (controller) => {
-    if (at >= FILE.length) return controller.close();
-    controller.enqueue(new Uint8Array(FILE.subarray(at, at + size)));
-    at += size;
-  };
-  return new ReadableStream({ pull, ...extra });
+async function saved(name, bytes = FILE) {
+  await writeFile(join(folder, name), bytes);
+  return join(folder, name);
 }
 
-test('give the same bytes for any chunking, and cannot go back', async () => {
-  const streams = [333, 65_536, FILE.length].flatMap((size) => [
-    chunked(size),
-    chunked(size, { type: 'bytes' }),
-  ]);
-  for (const stream of [...streams, await fetch(url), new Response(FILE)]) {
-    const source = await open(stream);
-    await checkLoad(source);
-    for (const start of [HEADER, 200_000]) {
-      await assert.rejects(readRange(source, start, start + 1), {
-        code: 'INVALID_ARGUMENT',
-        message: /go back/,
-      });
-    }
+test('all give the same bytes', async () => {
+  const path = await saved('plain #1.bin');
+  const padded = new Uint8Array([0, ...FILE, 0]);
+  for (const source of [
+    path,
+    pathToFileURL(path),
+    pathToFileURL(path).href,
+    new Blob([FILE]),
+    [new File([FILE], 'a')],
+    new Uint8Array(FILE).buffer,
+    new DataView(padded.buffer, 1, FILE.length),
+    `data:;base64,${FILE.toString('base64')}`,
+  ]) {
+    await checkRandomAccess(await open(source));
   }
 });
 
-test('end with a short read', async () => {
-  const source = await open(chunked(999, { type: 'bytes' }));
-  same(await readRange(source, 0, Infinity), FILE);
-  assert.equal(source.size, FILE.length);
+test('bytes in hand are not copied', async () => {
+  assert.equal((await (await open(FILE)).open(5, 9, never).read(newSlab(), 4)).buffer, FILE.buffer);
 });
 
-test('are cancelled by close and by abort', async () => {
-  server.reset({ stallAfter: 50_000 });
-  (await open(await fetch(url))).close();
-  (await readHeader(await open(await fetch(url)))).close();
-  const abort = new AbortController();
-  const reading = readRange(await readHeader(await open(await fetch(url))), 49_000, 99_000, abort);
-  abort.abort('stop');
-  await assert.rejects(reading, (error) => error === 'stop');
-  await server.idle();
+test('anything else is refused', async () => {
+  for (const source of [undefined, null, '', 7, {}, [], ['a'], 'ftp://127.0.0.1/a', 'http://']) {
+    await assert.rejects(resolveOrigin(source), { code: 'INVALID_ARGUMENT' });
+  }
+  await assert.rejects(resolveOrigin(url, { retries: NaN }), { code: 'INVALID_ARGUMENT' });
+  await assert.rejects(resolveOrigin(join(folder, 'none')), { code: 'NOT_FOUND', file: 'none' });
 });
 
-test('report a failure', async () => {
-  await assert.rejects(open(await fetch(server.url('/none'))), { code: 'NOT_FOUND', status: 404 });
-  const broken = new ReadableStream({ pull: (controller) => controller.error(new Error('gone')) });
-  await assert.rejects(readRange(await open(broken), 0, 9), { code: 'NETWORK' });
-  const text = new ReadableStream({ pull: (controller) => controller.enqueue('text') });
-  await assert.rejects(readRange(await open(text), 0, 9), { code: 'INVALID_ARGUMENT' });
+test('a snapshot folder of links works', async () => {
+  const snapshot = join(folder, 'snapshot');
+  await mkdir(join(snapshot, 'sub'), { recursive: true });
+  await symlink(await saved('blob1'), join(snapshot, 'model.bin'));
+  await symlink(await saved('blob2', '{}'), join(snapshot, 'config.json'));
+  assert.deepEqual((await resolveOrigin(snapshot)).listing, ['config.json', 'model.bin']);
+  const origin = await resolveOrigin(join(snapshot, 'model.bin'));
+  assert.equal(`${await readRange(await origin.sibling('config.json'), 0, 9)}`, '{}');
+  await assert.rejects(origin.sibling('blob2'), { code: 'NOT_FOUND' });
+});
+
+test('hundreds of open files hold few descriptors, and none afterwards', async () => {
+  const path = await saved('many.bin');
+  const count = () => readdirSync('/dev/fd').length;
+  const before = count();
+  let peak = 0;
+  const read = async () => {
+    await (await open(path)).open(0, 99, never).read(newSlab(), 9);
+    peak = Math.max(peak, count());
+  };
+  await Promise.all(Array.from({ length: 300 }, read));
+  assert.ok(peak < before + 20 && count() <= before);
+});
+
+test('a file that is rewritten, cut, replaced or deleted is noticed', async () => {
+  for (const change of [
+    (path) => writeFile(path, seededBytes(FILE.length, 2)).then(() => utimes(path, 1, 1)),
+    (path) => writeFile(path, 'short'),
+    async (path) => rename(await saved('other.bin'), path),
+    (path) => rm(path),
+  ]) {
+    const path = await saved('changing.bin');
+    const source = await readHeader(await open(path));
+    await change(path);
+    await assert.rejects(readRange(source, HEADER, 9000), { code: 'SOURCE_CHANGED' });
+  }
 });

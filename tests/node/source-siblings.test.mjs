@@ -1,153 +1,67 @@
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { seededBytes, until } from '../support/server.mjs';
 
-import {
-  checkLoad,
-  checkRandomAccess,
-  FILE,
-  HEADER,
-  nth,
-  open,
-  readHeader,
-  readRange,
-  same,
-  server,
-  url,
-} from '../support/sources.mjs';
+import { FILE, folder, readRange, resolveOrigin, server, url } from '../support/sources.mjs';
 
-test('resumes from the last byte', async () => {
-  server.reset(nth([{ endAfter: 12_345 }]));
-  same(await readRange(await open(url), 0, FILE.length), FILE);
-  assert.equal(server.log[1].headers.range, `bytes=12345-${FILE.length - 1}`);
-});
-
-test('gives the right bytes under seeded mixes of faults', async () => {
-  for (let seed = 1; seed <= 25; seed++) {
-    const dice = seededBytes(4096, seed);
-    const base = [{}, { ranges: 'ignore' }, { headers: { 'content-range': null } }][seed % 3];
-    server.reset(({ index }) => {
-      const at = 2 + dice[index + 2048] * 300;
-      const faults = [{ cutAfter: at }, { endAfter: at }, { maxRange: at }, { ranges: 'ignore' }];
-      return { ...base, ...(index % 3 < 2 && faults[dice[index] % 5]) };
-    });
-    await checkRandomAccess(await open(url));
-  }
-  await server.idle();
-});
-
-test('outlasts stalls before and within a body', async () => {
-  server.reset(nth([{ hang: true }, { stallAfter: 50_000 }]));
-  same(await readRange(await open(url, { stallTimeout: 100 }), 0, FILE.length), FILE);
-  await server.idle();
-});
-
-test('counts retries afresh after progress', async () => {
-  const statuses = [408, 429, 500, 503];
-  server.reset(({ index }) => (index % 2 ? { maxRange: 75_000 } : { status: statuses[index / 2] }));
-  same(await readRange(await open(url, { retries: 1 }), 0, FILE.length), FILE);
-});
-
-test('waits as Retry-After says, up to a minute', async (t) => {
-  const delays = [];
-  t.mock.method(globalThis, 'setTimeout', (resolve, delay) => delays.push(delay) && resolve());
-  t.mock.method(Date, 'now', () => 0);
-  const answers = ['2', new Date(30_000).toUTCString(), '86400', 'soon'];
-  const busy = async () => new Response('', { status: 429, headers: { 'retry-after': answers.shift() } });
-  const source = await open(url, { fetch: busy, retries: 4, stallTimeout: Infinity });
-  await assert.rejects(readRange(source, 0, 9), { code: 'NETWORK', status: 429 });
-  assert.deepEqual(delays, [2000, 30_000, 60_000, 800]);
-});
-
-test('gives each refusal its own message, without the query string or headers', async () => {
-  const messages = new Set();
-  const leaky = (target, init) => Promise.reject(new Error(target + JSON.stringify(init)));
-  for (const [behaviour, code, pattern, fetch] of [
-    [{ status: 401 }, 'HTTP', /token/],
-    [{ status: 403 }, 'HTTP', /access/],
-    [{ status: 404 }, 'NOT_FOUND', /URL/],
-    [{ status: 418 }, 'HTTP', /418/],
-    [{ status: 502 }, 'NETWORK', /502/],
-    [{ reset: true }, 'NETWORK', /CORS/],
-    [{}, 'NETWORK', /CORS/, leaky],
-  ]) {
-    server.reset(behaviour);
-    const source = await open(`${url}?key=secret`, { retries: 1, headers: { 'x-key': 'secret' }, fetch });
-    const error = await readRange(source, 0, 9).catch((failure) => failure);
-    assert.deepEqual([error.code, error.file, error.status], [code, 'model.bin', behaviour.status]);
-    assert.match(error.message, pattern);
-    assert.doesNotMatch(error.stack + error.cause + JSON.stringify(error), /secret/);
-    messages.add(error.message);
-  }
-  assert.equal(messages.size, 6);
-  await assert.rejects(open(url, { headers: { key: 'se\ncret' } }), ({ message }) => !/cret/.test(message));
-});
-
-for (const [name, headers, replacement] of [
-  ['ETag', { 'last-modified': null }, seededBytes(FILE.length, 2)],
-  ['Last-Modified', { etag: null }, seededBytes(FILE.length, 2)],
-  ['size', { etag: null, 'last-modified': null }, seededBytes(FILE.length + 1, 2)],
-  ['range', { etag: null, 'last-modified': null }, seededBytes(10, 2)],
-]) {
-  test(`notices a changed file by its ${name}`, async () => {
-    server.reset({ headers });
-    const source = await readHeader(await open(url));
-    server.files['/repo/model.bin'] = replacement;
-    await assert.rejects(readRange(source, HEADER, 9000), { code: 'SOURCE_CHANGED' });
-    await server.idle();
-  });
-}
-
-test('takes a weakened or -gzip ETag for the same file', async () => {
-  server.reset(({ index }) => ({ headers: { etag: ['"v1"', 'W/"v1"', '"v1-gzip"'][index % 3] } }));
-  await checkRandomAccess(await open(url));
-});
-
-test('never delivers a page that arrives during a load', async () => {
-  const html = '<html>Sign in'.padEnd(FILE.length);
-  for (const page of [{ html }, { html, headers: { 'content-type': null } }]) {
-    server.reset(nth([{}, {}, page]));
-    await checkLoad(await open(url));
-    server.reset(({ index }) => (index > 1 ? page : {}));
-    await assert.rejects(checkLoad(await open(url, { retries: 1 })), { code: 'NETWORK' });
+test('get the query string, headers and custom fetch, from a URL or a Response', async () => {
+  const names = ['shard.bin', 'sub/a b.bin', '%2e%2e/x', 'what?.bin', 'no#1.bin', './c:d'];
+  for (const start of [`${url}?sig=1#top`, await fetch(`${url}?sig=1`)]) {
+    const custom = (target, init) => fetch(target, { ...init, headers: { ...init.headers, via: 'mine' } });
+    const origin = await resolveOrigin(start, { headers: { authorization: 'Bearer t' }, fetch: custom });
+    for (const name of names) {
+      server.files[join('/repo', name)] = name;
+      assert.equal(`${await readRange(await origin.sibling(name), 0, 99)}`, name);
+      const { query, headers } = server.log.at(-1);
+      assert.deepEqual([query, headers.authorization, headers.via], ['?sig=1', 'Bearer t', 'mine']);
+    }
+    origin.entry.close();
   }
 });
 
-const stages = {
-  'waiting for a reply': { hang: true },
-  'reading a body': { stallAfter: 10 },
-  'backing off': { status: 503, headers: { 'retry-after': '50' } },
-};
-for (const [stage, behaviour] of Object.entries(stages)) {
-  for (const by of ['abort', 'close']) {
-    test(`${by} while ${stage} leaves no request or timer`, async (t) => {
-      const set = t.mock.method(globalThis, 'setTimeout');
-      const clear = t.mock.method(globalThis, 'clearTimeout');
-      const timers = () =>
-        set.mock.calls
-          .filter(({ arguments: [, delay] }) => delay === 54_321 || delay === 50_000)
-          .filter(({ result }) => !clear.mock.calls.some((call) => call.arguments[0] === result));
-      server.reset(behaviour);
-      const abort = new AbortController();
-      const source = await open(url, { stallTimeout: 54_321 });
-      const reading = readRange(source, 0, 9999, abort);
-      await until(() => server.log.length && (behaviour.hang || clear.mock.callCount()) && timers().length);
-      if (by === 'abort') abort.abort('stop');
-      else source.close();
-      await assert.rejects(reading, (error) => error === 'stop' || /closed/.test(error.message));
-      await server.idle();
-      assert.equal(timers().length, 0);
-      assert.equal(server.log.length, 1);
-    });
+test('cannot leave the folder', async () => {
+  const paths = [
+    '',
+    '.',
+    '..',
+    '../x',
+    'a/../../x',
+    '/x',
+    '//x',
+    '\\x',
+    'a\\..\\x',
+    'C:x',
+    '.\t./x',
+    '\ud800',
+  ];
+  for (const start of [url, folder, [new File([], 'a'), new File([], 'x')], FILE]) {
+    const origin = await resolveOrigin(start);
+    for (const path of [...paths, server.url('/x?secret')]) {
+      await assert.rejects(
+        origin.sibling(path),
+        ({ code, message }) => code === 'MALFORMED' && !/secret/.test(message),
+      );
+    }
   }
-}
+  assert.equal(server.log.length, 0);
+});
 
-test('aborts a custom fetch that ignores the signal', async () => {
-  server.reset({ latency: 30, stallAfter: 10 });
-  const abort = new AbortController();
-  const reading = readRange(await open(url, { fetch: (target) => fetch(target) }), 0, 99, abort);
-  await until(() => server.log.length);
-  abort.abort('stop');
-  await assert.rejects(reading, (error) => error === 'stop');
-  await server.idle();
+test('of a Hugging Face page come from its resolve URL', async () => {
+  const asked = [];
+  const fetch = async (target) => asked.push(target) && new Response('x');
+  for (const path of ['o/r/blob/main/blob/m.gguf', 'datasets/o/r/blob/v1/m', 'o/blob/resolve/main/m']) {
+    const origin = await resolveOrigin(`https://huggingface.co/${path}`, { fetch });
+    await readRange(await origin.sibling('n'), 0, 1);
+  }
+  assert.deepEqual(
+    asked.map((target) => new URL(target).pathname),
+    ['/o/r/resolve/main/blob/n', '/datasets/o/r/resolve/v1/n', '/o/blob/resolve/main/n'],
+  );
+});
+
+test('are found by name among files', async () => {
+  const origin = await resolveOrigin([new File(['1'], 'a.bin'), new File(['2'], 'b.bin')]);
+  assert.deepEqual([origin.listing, origin.entry], [['a.bin', 'b.bin'], undefined]);
+  assert.equal(`${await readRange(await origin.sibling('shards/b.bin'), 0, 9)}`, '2');
+  await assert.rejects(origin.sibling('c.bin'), { code: 'NOT_FOUND', file: 'c.bin' });
 });

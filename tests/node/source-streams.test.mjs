@@ -1,67 +1,66 @@
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { FILE, folder, readRange, resolveOrigin, server, url } from '../support/sources.mjs';
+import {
+  checkLoad,
+  FILE,
+  HEADER,
+  open,
+  readHeader,
+  readRange,
+  same,
+  server,
+  url,
+} from '../support/sources.mjs';
 
-test('get the query string, headers and custom fetch, from a URL or a Response', async () => {
-  const names = ['shard.bin', 'sub/a b.bin', '%2e%2e/x', 'what?.bin', 'no#1.bin', './c:d'];
-  for (const start of [`${url}?sig=1#top`, await fetch(`${url}?sig=1`)]) {
-    const custom = (target, init) => fetch(target, { ...init, headers: { ...init.headers, via: 'mine' } });
-    const origin = await resolveOrigin(start, { headers: { authorization: 'Bearer t' }, fetch: custom });
-    for (const name of names) {
-      server.files[join('/repo', name)] = name;
-      assert.equal(`${await readRange(await origin.sibling(name), 0, 99)}`, name);
-      const { query, headers } = server.log.at(-1);
-      assert.deepEqual([query, headers.authorization, headers.via], ['?sig=1', 'Bearer t', 'mine']);
-    }
-    origin.entry.close();
-  }
-});
+function chunked(size, extra) {
+  let at = 0;
+  const pull = (controller) => {
+    if (at >= FILE.length) return controller.close();
+    controller.enqueue(new Uint8Array(FILE.subarray(at, at + size)));
+    at += size;
+  };
+  return new ReadableStream({ pull, ...extra });
+}
 
-test('cannot leave the folder', async () => {
-  const paths = [
-    '',
-    '.',
-    '..',
-    '../x',
-    'a/../../x',
-    '/x',
-    '//x',
-    '\\x',
-    'a\\..\\x',
-    'C:x',
-    '.\t./x',
-    '\ud800',
-  ];
-  for (const start of [url, folder, [new File([], 'a'), new File([], 'x')], FILE]) {
-    const origin = await resolveOrigin(start);
-    for (const path of [...paths, server.url('/x?secret')]) {
-      await assert.rejects(
-        origin.sibling(path),
-        ({ code, message }) => code === 'MALFORMED' && !/secret/.test(message),
-      );
+test('give the same bytes for any chunking, and cannot go back', async () => {
+  const streams = [333, 65_536, FILE.length].flatMap((size) => [
+    chunked(size),
+    chunked(size, { type: 'bytes' }),
+  ]);
+  for (const stream of [...streams, await fetch(url), new Response(FILE)]) {
+    const source = await open(stream);
+    await checkLoad(source);
+    for (const start of [HEADER, 200_000]) {
+      await assert.rejects(readRange(source, start, start + 1), {
+        code: 'INVALID_ARGUMENT',
+        message: /go back/,
+      });
     }
   }
-  assert.equal(server.log.length, 0);
 });
 
-test('of a Hugging Face page come from its resolve URL', async () => {
-  const asked = [];
-  const fetch = async (target) => asked.push(target) && new Response('x');
-  for (const path of ['o/r/blob/main/blob/m.gguf', 'datasets/o/r/blob/v1/m', 'o/blob/resolve/main/m']) {
-    const origin = await resolveOrigin(`https://huggingface.co/${path}`, { fetch });
-    await readRange(await origin.sibling('n'), 0, 1);
-  }
-  assert.deepEqual(
-    asked.map((target) => new URL(target).pathname),
-    ['/o/r/resolve/main/blob/n', '/datasets/o/r/resolve/v1/n', '/o/blob/resolve/main/n'],
-  );
+test('end with a short read', async () => {
+  const source = await open(chunked(999, { type: 'bytes' }));
+  same(await readRange(source, 0, Infinity), FILE);
+  assert.equal(source.size, FILE.length);
 });
 
-test('are found by name among files', async () => {
-  const origin = await resolveOrigin([new File(['1'], 'a.bin'), new File(['2'], 'b.bin')]);
-  assert.deepEqual([origin.listing, origin.entry], [['a.bin', 'b.bin'], undefined]);
-  assert.equal(`${await readRange(await origin.sibling('shards/b.bin'), 0, 9)}`, '2');
-  await assert.rejects(origin.sibling('c.bin'), { code: 'NOT_FOUND', file: 'c.bin' });
+test('are cancelled by close and by abort', async () => {
+  server.reset({ stallAfter: 50_000 });
+  (await open(await fetch(url))).close();
+  (await readHeader(await open(await fetch(url)))).close();
+  const abort = new AbortController();
+  const reading = readRange(await readHeader(await open(await fetch(url))), 49_000, 99_000, abort);
+  abort.abort('stop');
+  await assert.rejects(reading, (error) => error === 'stop');
+  await server.idle();
+});
+
+test('report a failure', async () => {
+  await assert.rejects(open(await fetch(server.url('/none'))), { code: 'NOT_FOUND', status: 404 });
+  const broken = new ReadableStream({ pull: (controller) => controller.error(new Error('gone')) });
+  await assert.rejects(readRange(await open(broken), 0, 9), { code: 'NETWORK' });
+  const text = new ReadableStream({ pull: (controller) => controller.enqueue('text') });
+  await assert.rejects(readRange(await open(text), 0, 9), { code: 'INVALID_ARGUMENT' });
 });

@@ -22,6 +22,7 @@ import { gzipSync } from 'node:zlib';
  * @property {'hide' | false} [cors] Expose only the safelisted headers, or allow no other origin.
  * @property {Record<string, string | null>} [headers] Reply headers to set, by lower-case name; `null` removes one.
  * @property {number} [status] Answer with this status and a short text.
+ * @property {string} [body] The text for `status`.
  * @property {string} [html] Answer 200 with this page.
  * @property {string} [redirect] Answer 302 with this location.
  * @property {boolean} [reset] Drop the connection without an answer.
@@ -203,9 +204,9 @@ function corsHeaders(request, { cors }) {
   };
 }
 
-function plainReply(request, { status, html, redirect }) {
+function plainReply(request, { status, body = `Status ${status}`, html, redirect }) {
   if (request.method === 'OPTIONS') return textReply(204, '');
-  if (status) return textReply(status, `Status ${status}`);
+  if (status) return textReply(status, body);
   if (html) return textReply(200, html, { 'content-type': TYPES['.html'] });
   if (redirect) return textReply(302, '', { location: redirect });
 }

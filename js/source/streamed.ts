@@ -1,15 +1,6 @@
+import { onAbort } from '../async/abort.js';
 import { closedError } from './failures.js';
 import type { ByteSource, Cursor, Slab } from './source.js';
-
-/** A forward pass that can outlive the cursor that started it. */
-export interface Flow {
-  /** The first offset that can still be read. */
-  readonly position: number;
-  /** As `Cursor.read`, from `start`, into the front of the slab. */
-  read(slab: Slab, start: number, length: number, atLeast: number): Promise<Uint8Array>;
-  /** Makes a pending read reject promptly. */
-  close(): void;
-}
 
 function joined(first: Uint8Array, second: Uint8Array, capacity: number): Uint8Array {
   const both = new Uint8Array(capacity);
@@ -18,50 +9,59 @@ function joined(first: Uint8Array, second: Uint8Array, capacity: number): Uint8A
   return both;
 }
 
+/** The part of a cursor that differs between streamed sources. */
+export interface Puller {
+  /** As `Cursor.read`, from `start`, into the front of the slab. */
+  read(slab: Slab, start: number, length: number, atLeast: number): Promise<Uint8Array>;
+  /** Makes a pending read reject promptly. With `reusable`, there is none, and the stream may serve the next cursor. */
+  close(reusable: boolean): void;
+}
+
 /**
- * Cursors for a source whose bytes come as streams. While it is not `seekable`, each cursor leaves its flow
- * parked for the next, and the bytes read before `accept` are kept. Kept bytes outlast `close`.
+ * Cursors for a source whose bytes come as streams. While it is not `seekable`, the bytes read before `accept`
+ * are kept, so that the header can be read again. Kept bytes outlast `close`.
  */
-export abstract class FlowSource implements ByteSource {
+export abstract class StreamedSource implements ByteSource {
   size: number | undefined;
   seekable = true;
   remote = false;
   /** Keeps the bytes read before `accept` even when `seekable`. */
   keepsHeader = false;
   accepted = false;
-  #parked: Flow | undefined;
-  #flows = new Set<Flow>();
-  #closed = false;
+  readonly #closing = new AbortController();
+  /** Aborts on `close`. */
+  protected readonly closed = this.#closing.signal;
   #kept: Uint8Array = new Uint8Array();
   #keptStart = 0;
   #keptEnd = 0;
 
   constructor(readonly name: string) {}
 
-  protected abstract startFlow(start: number, end: number): Flow;
+  protected abstract pull(start: number, end: number): Puller;
 
   open(position: number, end: number, signal: AbortSignal): Cursor {
-    let flow: Flow | undefined;
+    let puller: Puller | undefined;
+    let listening: (() => void)[] = [];
     let busy = false;
     let closed = false;
     const close = () => {
       closed = true;
-      signal.removeEventListener('abort', close);
-      const reusable = flow && !(this.seekable || busy || signal.aborted) && flow.position !== this.size;
-      if (reusable) this.park(flow);
-      else this.#end(flow);
-      flow = undefined;
+      for (const stop of listening.splice(0)) stop();
+      puller?.close(!(busy || signal.aborted || this.closed.aborted));
+      puller = undefined;
     };
     const checkOpen = () => {
       signal.throwIfAborted();
-      if (closed || this.#closed) throw closedError(this.name);
+      if (closed || this.closed.aborted) throw closedError(this.name);
     };
     const pull = async (slab: Slab, start: number, length: number, atLeast: number) => {
       checkOpen();
-      flow ??= this.#takeFlow(start, end);
-      signal.addEventListener('abort', close);
+      if (!puller) {
+        puller = this.pull(start, end);
+        listening = [onAbort(signal, close), onAbort(this.closed, close)];
+      }
       busy = true;
-      const bytes = await flow.read(slab, start, length, atLeast).finally(checkOpen);
+      const bytes = await puller.read(slab, start, length, atLeast).finally(checkOpen);
       busy = false;
       return bytes;
     };
@@ -94,31 +94,7 @@ export abstract class FlowSource implements ByteSource {
   }
 
   close(): void {
-    this.#closed = true;
-    this.park();
-    for (const flow of this.#flows) this.#end(flow);
-  }
-
-  /** Leaves `flow` for the next cursor, and ends the one that was waiting. */
-  protected park(flow?: Flow): void {
-    this.#end(this.#parked);
-    this.#parked = flow;
-  }
-
-  #takeFlow(start: number, end: number): Flow {
-    const parked = this.#parked;
-    if (parked && parked.position <= start) {
-      this.#parked = undefined;
-      return parked;
-    }
-    const flow = this.startFlow(start, end);
-    this.#flows.add(flow);
-    this.park();
-    return flow;
-  }
-
-  #end(flow: Flow | undefined): void {
-    if (flow && this.#flows.delete(flow)) flow.close();
+    this.#closing.abort();
   }
 
   #held(start: number, length: number): Uint8Array {
