@@ -1,5 +1,7 @@
 import { parseArgs } from 'node:util';
+import type { OpenOptions } from '../model/open.js';
 import { type Command, UsageError } from './command.js';
+import { diff } from './diff.js';
 import { dump } from './dump.js';
 import { inspect } from './inspect.js';
 import { stats } from './stats.js';
@@ -9,13 +11,15 @@ export const HELP = `Usage:
   tensorferry inspect <model>                   List the metadata and tensors
   tensorferry stats <model> [tensor...]         Measure the named tensors, or all of them
   tensorferry dump <model> <tensor> <file.npy>  Save a tensor for NumPy; - is standard output
-  tensorferry verify <model>                    Decode everything and report faults
+  tensorferry verify <model>                    Decode everything, check every hash, report faults
+  tensorferry diff <a> <b> [tensor...]          Compare two models, worst tensor first
 
 <model> is the path or URL of a GGUF or safetensors file, any shard, an index or a
 manifest, or the path of a model's folder.
 
 Options:
   -H, --header "Name: value"  Send this request header; may be repeated
+      --header-b "Name: value"  diff: send this one for <b>, in place of those
       --slice <n>             stats, dump: take only the n-th matrix of a tensor, from 0
       --json                  Print the result or the error as JSON
   -h, --help                  Print this text
@@ -26,10 +30,11 @@ Exit codes (of 3 to 7, the highest that applies):
   1  another failure  4  a NaN (verify)        7  a truncated file
   2  wrong usage      5  an unsupported type`;
 
-const COMMANDS = new Map<string, Command>(Object.entries({ inspect, stats, dump, verify }));
+const COMMANDS = new Map<string, Command>(Object.entries({ inspect, stats, dump, verify, diff }));
 
 const OPTIONS = {
   header: { type: 'string', short: 'H', multiple: true },
+  'header-b': { type: 'string', multiple: true },
   slice: { type: 'string' },
   json: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
@@ -58,18 +63,42 @@ function readHeaders(lines: readonly string[]): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
+type Values = ReturnType<typeof readArguments>['values'];
+
+/** The server that a source names; undefined for a path. */
+function serverOf(source: string): string | undefined {
+  return /^https?:/i.test(source) && URL.canParse(source) ? new URL(source).origin : undefined;
+}
+
+/** How each model is opened. Headers may hold a token, so those for one server never reach another. */
+function readSources(sources: readonly string[], values: Values): { source: string; options: OpenOptions }[] {
+  const [serverA, serverB] = sources.map(serverOf);
+  const headerLines = [
+    values.header,
+    values['header-b'] ?? (serverA && serverA !== serverB ? undefined : values.header),
+  ];
+  return sources.map((source, index) => {
+    const lines = headerLines[index];
+    return { source, options: { headers: lines && readHeaders(lines) } };
+  });
+}
+
 /** Checks a command's arguments before anything is opened. */
 export function readCall({ values, positionals }: ReturnType<typeof readArguments>) {
-  const [name, source, ...operands] = positionals;
+  const [name, ...rest] = positionals;
   const command = COMMANDS.get(name ?? '');
   if (!command) throw new UsageError(`The first argument must be one of ${[...COMMANDS.keys()].join(', ')}.`);
   const [least, most] = command.operands;
-  if (!source || operands.length < least) throw new UsageError(`Too few arguments for ${name}.`);
+  const sources = rest.slice(0, command.models);
+  const operands = rest.slice(command.models);
+  if (rest.length < command.models + least || sources.includes(''))
+    throw new UsageError(`Too few arguments for ${name}.`);
   if (operands.length > most) throw new UsageError(`Too many arguments for ${name}.`);
+  if (values['header-b'] && command !== diff) throw new UsageError('--header-b is for diff only.');
   if (values.slice !== undefined) {
     if (command !== stats && command !== dump) throw new UsageError('--slice is for stats and dump only.');
     if (!/^\d+$/.test(values.slice)) throw new UsageError('--slice takes a whole number.');
   }
   const slice = values.slice === undefined ? undefined : Number(values.slice);
-  return { command, source, operands, slice, headers: values.header && readHeaders(values.header) };
+  return { command, sources: readSources(sources, values), operands, slice };
 }

@@ -1,6 +1,6 @@
 import type { ErrorCode } from '../errors.js';
 import type { Model } from '../model/model.js';
-import type { Meter } from './progress.js';
+import type { TransferOptions } from '../options.js';
 
 /** Of the faults from `infinity` on, the one with the highest code is reported. */
 export const EXIT = {
@@ -12,7 +12,8 @@ export const EXIT = {
   unsupported: 5,
   damaged: 6,
   truncated: 7,
-  interrupted: 130,
+  /** Plus the number of the signal, as in a shell. */
+  signalled: 128,
 } as const;
 
 /** The errors that are faults of the model, not of the call or the connection. */
@@ -24,15 +25,23 @@ export const FAULTS: Partial<Record<ErrorCode, number>> = {
   TRUNCATED: EXIT.truncated,
 };
 
+export const exitCodeOf = ({ code }: { readonly code: ErrorCode }) => FAULTS[code] ?? EXIT.failed;
+
+export const worstExitCode = (codes: readonly number[]) =>
+  codes.reduce<number>((worst, code) => Math.max(worst, code), EXIT.ok);
+
 export class UsageError extends Error {}
 
 export interface Call {
-  readonly model: Model;
-  /** The arguments after the model. */
+  /** As many as the command takes. */
+  readonly models: readonly [Model, ...Model[]];
+  /** The first model's path or URL. */
+  readonly source: string;
+  /** The arguments after the models. */
   readonly operands: readonly string[];
   readonly slice: number | undefined;
   readonly signal: AbortSignal;
-  readonly meter: Meter;
+  readonly onProgress: TransferOptions['onProgress'];
 }
 
 /** What a command found, in both forms. Text from the file is escaped when it is printed. */
@@ -43,7 +52,9 @@ export interface Outcome {
 }
 
 export interface Command {
-  /** The least and most arguments after the model. */
+  /** How many of the first arguments are models. */
+  readonly models: 1 | 2;
+  /** The least and most arguments after those. */
   readonly operands: readonly [least: number, most: number];
   /** Resolves to nothing if it has used standard output itself. */
   run(call: Call): Promise<Outcome | undefined>;

@@ -1,16 +1,18 @@
-import { createWriteStream } from 'node:fs';
-import { lstat, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { asBytes } from '../inspect/accumulators.js';
+import { sizeOfRuns } from '../inspect/describe.js';
 import { CHUNK_VALUES, elementCount, findSlice, readableTensor } from '../inspect/layout.js';
+import { JointProgress } from '../inspect/progress.js';
 import { readElements } from '../model/elements.js';
 import { readerOf } from '../model/model.js';
 import type { TypedArray } from '../options.js';
 import type { Command } from './command.js';
+import { refuseModelFile, save } from './output.js';
 import { formatShape } from './text.js';
 
 /** NumPy's name for the elements of an array: float32, uint8 and so on. */
 const numpyType = (array: TypedArray) => array[Symbol.toStringTag].replace(/^Big|Array$/g, '').toLowerCase();
+
+const asBytes = (array: TypedArray) => Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 
 /** Version 1.0 of the format: a magic string, a 16-bit length and a Python dict, padded to 64 bytes. */
 function npyHeader(array: TypedArray, shape: readonly number[]): Buffer {
@@ -22,36 +24,25 @@ function npyHeader(array: TypedArray, shape: readonly number[]): Buffer {
   return header;
 }
 
-/** A file appears only once it is whole. A link, pipe or device is written through instead of replaced. */
-async function save(chunks: AsyncIterable<Uint8Array>, path: string): Promise<void> {
-  const existing = await lstat(path).catch(() => undefined);
-  if (existing && !existing.isFile()) return pipeline(chunks, createWriteStream(path));
-  const partial = `${path}.${process.pid}.part`;
-  try {
-    await pipeline(chunks, createWriteStream(partial));
-    await rename(partial, path);
-  } finally {
-    await rm(partial, { force: true });
-  }
-}
-
 /** Writes one tensor's decoded values as a .npy file. */
 export const dump: Command = {
+  models: 1,
   operands: [2, 2],
-  async run({ model, operands, slice, signal, meter }) {
+  async run({ models: [model], source, operands, slice, signal, onProgress }) {
     const [name, file] = operands as [string, string];
     const tensor = readableTensor(model, name, { signal });
     const shape = slice === undefined ? tensor.shape : tensor.shape.slice(-2);
     const first = slice === undefined ? 0 : findSlice(model, name, { slice }).first;
     const count = elementCount(shape);
-    const bytesOf = (values: number) => (tensor.size ?? 0) * (values / elementCount(tensor.shape) || 0);
-    meter.expect(bytesOf(count));
+    await refuseModelFile(file, model, source);
+    const bytesOf = (count: number) => sizeOfRuns(model, [{ tensor, first, count }]);
+    const progress = new JointProgress(bytesOf(count), onProgress);
 
     const read = (done: number) => {
       const length = Math.min(CHUNK_VALUES, count - done);
       return readElements(readerOf(model), name, [[first + done, length]], {
         signal,
-        onProgress: meter.step(bytesOf(length)),
+        onProgress: progress.part(bytesOf(length)),
       });
     };
     const head = await read(0);
@@ -62,10 +53,10 @@ export const dump: Command = {
     }
 
     if (file === '-') {
-      await pipeline(chunks(), process.stdout, { end: false });
+      await pipeline(chunks(), process.stdout, { end: false, signal });
       return undefined;
     }
-    await save(chunks(), file);
+    await save(chunks(), file, signal);
     const dtype = numpyType(head);
     return {
       json: () => ({ name, file, dtype, shape }),

@@ -1,40 +1,26 @@
+import { storedSize, storedType } from '../inspect/describe.js';
 import { elementCount } from '../inspect/layout.js';
 import type { ModelTensor } from '../location.js';
 import type { Model } from '../model/model.js';
 import type { Command } from './command.js';
-import { storedBytes } from './progress.js';
-import { formatBytes, formatCount, formatShape, plural, shorten, table, toJson } from './text.js';
-
-const SHOWN_ITEMS = 6;
-const SHOWN_CHARACTERS = 100;
-
-function preview(value: unknown): string {
-  if (Array.isArray(value) || ArrayBuffer.isView(value)) {
-    const items = value as unknown[];
-    const shown = shorten(Array.from(items.slice(0, SHOWN_ITEMS), preview).join(', '), SHOWN_CHARACTERS);
-    return items.length > SHOWN_ITEMS ? `[${shown}, …] (${plural(items.length, 'item')})` : `[${shown}]`;
-  }
-  // The shortest decimal of a float32 would otherwise be buried in the digits of its double.
-  if (typeof value === 'number' && !Number.isInteger(value)) return `${Number(value.toPrecision(7))}`;
-  const isNumber = typeof value === 'number' || typeof value === 'bigint';
-  return isNumber ? `${value}` : shorten(toJson(value), SHOWN_CHARACTERS);
-}
-
-const typeName = ({ dtype, scheme }: ModelTensor) =>
-  scheme && scheme.toUpperCase() !== dtype ? `${dtype} (${scheme})` : dtype;
+import { formatBytes, formatCount, formatShape, plural, preview, section } from './text.js';
 
 const valueCount = (tensors: ModelTensor[]) =>
   tensors.reduce((sum, { shape }) => sum + elementCount(shape), 0);
 
-function sizeByType(tensors: ModelTensor[]): string[][] {
+function sizeByType(model: Model, tensors: ModelTensor[]): string[][] {
   const groups = new Map<string, ModelTensor[]>();
   for (const tensor of tensors) {
-    const group = groups.get(typeName(tensor)) ?? [];
+    const group = groups.get(storedType(tensor)) ?? [];
     group.push(tensor);
-    groups.set(typeName(tensor), group);
+    groups.set(storedType(tensor), group);
   }
   return [...groups]
-    .map(([type, group]) => ({ type, group, bytes: storedBytes(group) }))
+    .map(([type, group]) => ({
+      type,
+      group,
+      bytes: group.reduce((sum, tensor) => sum + storedSize(model, tensor), 0),
+    }))
     .sort((a, b) => b.bytes - a.bytes)
     .map(({ type, group, bytes }) => [
       type,
@@ -43,9 +29,6 @@ function sizeByType(tensors: ModelTensor[]): string[][] {
       formatBytes(bytes),
     ]);
 }
-
-const section = (alignment: string, headings: string[], rows: string[][]) =>
-  rows.length ? ['', ...table(alignment, [headings, ...rows])] : [];
 
 function describe(model: Model, tensors: ModelTensor[]): string[] {
   const totals = [
@@ -56,27 +39,33 @@ function describe(model: Model, tensors: ModelTensor[]): string[] {
   const metadata = [...model.metadata].map(([key, value]) => [key, preview(value)]);
   const rows = tensors.map((tensor) => [
     tensor.name,
-    typeName(tensor),
+    storedType(tensor),
     formatShape(tensor.shape),
-    tensor.size === undefined ? '' : formatBytes(tensor.size),
+    tensor.size === undefined ? '' : formatBytes(storedSize(model, tensor)),
     tensor.problem?.message ?? '',
   ]);
   return [
     `${model.format}: ${totals.join(', ')}`,
     ...section('ll', ['Key', 'Value'], metadata),
     ...section('lllrl', ['Tensor', 'Type', 'Shape', 'Size'], rows),
-    ...section('lrrr', ['Type', 'Tensors', 'Values', 'Size'], sizeByType(tensors)),
+    ...section('lrrr', ['Type', 'Tensors', 'Values', 'Size'], sizeByType(model, tensors)),
   ];
 }
 
 /** Lists the metadata and tensors, from the headers alone. */
 export const inspect: Command = {
+  models: 1,
   operands: [0, 0],
-  async run({ model }) {
+  async run({ models: [model] }) {
     const { format, files } = model;
     const tensors = [...model.tensors.values()];
     return {
-      json: () => ({ format, files, metadata: Object.fromEntries(model.metadata), tensors }),
+      json: () => ({
+        format,
+        files,
+        metadata: Object.fromEntries(model.metadata),
+        tensors: tensors.map((tensor) => ({ ...tensor, storedSize: storedSize(model, tensor) })),
+      }),
       lines: () => describe(model, tensors),
     };
   },

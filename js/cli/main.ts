@@ -1,10 +1,27 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { openModel, TensorFerryError } from '../node/index.js';
+import { constants } from 'node:os';
+import { type Model, openModel, TensorFerryError } from '../node/index.js';
 import { HELP, readArguments, readCall } from './arguments.js';
-import { EXIT, FAULTS, UsageError } from './command.js';
+import { EXIT, exitCodeOf, UsageError } from './command.js';
 import { Meter } from './progress.js';
 import { escapeControls, toJson } from './text.js';
+
+/** The signals that end a process unless it listens for them. The first lets a command tidy up; a second does not. */
+const ENDING_SIGNALS = [
+  'SIGHUP',
+  'SIGINT',
+  'SIGQUIT',
+  'SIGABRT',
+  'SIGUSR2',
+  'SIGALRM',
+  'SIGTERM',
+  'SIGXCPU',
+  'SIGVTALRM',
+  'SIGIO',
+  'SIGPWR',
+  'SIGBREAK',
+] as const;
 
 const meter = new Meter();
 const interruption = new AbortController();
@@ -25,20 +42,22 @@ async function run(): Promise<number> {
     print(process.stdout, parsed.values.help ? HELP.split('\n') : [version]);
     return EXIT.ok;
   }
-  const { command, source, headers, ...call } = readCall(parsed);
-  const model = await openModel(source, { headers, signal });
+  const { command, sources, ...rest } = readCall(parsed);
+  const models: Model[] = [];
   try {
-    const outcome = await command.run({ ...call, model, signal, meter });
+    for (const { source, options } of sources) models.push(await openModel(source, { ...options, signal }));
+    const call = { ...rest, source: sources[0]?.source as string, signal, onProgress: meter.onProgress };
+    const outcome = await command.run({ ...call, models: models as [Model] });
     if (outcome) print(process.stdout, asJson ? [toJson(outcome.json())] : outcome.lines());
     return outcome?.exitCode ?? EXIT.ok;
   } finally {
     meter.clear();
-    model.close();
+    for (const model of models) model.close();
   }
 }
 
 function report(error: NodeJS.ErrnoException): number {
-  if (signal.aborted) return EXIT.interrupted;
+  if (signal.aborted) return EXIT.signalled + constants.signals[signal.reason as NodeJS.Signals];
   // The reader, such as `head`, has had all it wants.
   if (error.code === 'EPIPE') return EXIT.ok;
   const isUsage = error instanceof UsageError;
@@ -48,11 +67,11 @@ function report(error: NodeJS.ErrnoException): number {
     : error.message.replace('`model.tensors`', '`tensorferry inspect`');
   if (asJson) print(process.stdout, [toJson({ error: { code, message } })]);
   else print(process.stderr, [`tensorferry: ${message}`]);
-  if (error instanceof TensorFerryError) return FAULTS[error.code] ?? EXIT.failed;
+  if (error instanceof TensorFerryError) return exitCodeOf(error);
   return isUsage ? EXIT.usage : EXIT.failed;
 }
 
-process.once('SIGINT', () => interruption.abort());
+for (const name of ENDING_SIGNALS) process.once(name, () => interruption.abort(name));
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') return;
   print(process.stderr, [`tensorferry: ${error.message}`]);

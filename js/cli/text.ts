@@ -22,6 +22,18 @@ export const shorten = (text: string, length: number) =>
 
 export const formatCount = (count: number) => count.toLocaleString('en-US');
 
+/** To a few digits. A whole part is never rounded while a double can hold it, and above that has an exponent. */
+export function formatMeasure(value: number, digits = 5): string {
+  if (!Number.isFinite(value)) return `${value}`;
+  const rounded = Number(value.toPrecision(digits));
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return rounded.toExponential();
+  return `${Math.abs(value) >= 10 ** digits ? Math.round(value) : rounded}`;
+}
+
+/** The same in a table, where a measure that has no value is a dash. */
+export const measureCell = (value: number, digits?: number) =>
+  Number.isNaN(value) ? '-' : formatMeasure(value, digits);
+
 export const plural = (count: number, noun: string) =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -45,3 +57,26 @@ export function table(alignment: string, rows: readonly (readonly string[])[]): 
     cell[alignment[column] === 'r' ? 'padStart' : 'padEnd'](widths[column] ?? 0);
   return cells.map((row) => row.map(pad).join('  ').trimEnd());
 }
+
+/** A table under a blank line, or nothing if it has no rows. */
+export const section = (alignment: string, headings: string[], rows: string[][]) =>
+  rows.length ? ['', ...table(alignment, [headings, ...rows])] : [];
+
+const SHOWN_ITEMS = 6;
+const SHOWN_CHARACTERS = 100;
+
+/** The start of a metadata value. */
+export function preview(value: unknown): string {
+  if (Array.isArray(value) || ArrayBuffer.isView(value)) {
+    const items = value as unknown[];
+    const shown = shorten(Array.from(items.slice(0, SHOWN_ITEMS), preview).join(', '), SHOWN_CHARACTERS);
+    return items.length > SHOWN_ITEMS ? `[${shown}, …] (${plural(items.length, 'item')})` : `[${shown}]`;
+  }
+  // The shortest decimal of a float32 would otherwise be buried in the digits of its double.
+  if (typeof value === 'number' && Math.fround(value) === value) return formatMeasure(value, 7);
+  const isNumber = typeof value === 'number' || typeof value === 'bigint';
+  return isNumber ? `${value}` : shorten(toJson(value), SHOWN_CHARACTERS);
+}
+
+export const skippedLine = ({ name, message }: { name: string; message: string }) =>
+  `Skipped ${name}: ${message}`;

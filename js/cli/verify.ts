@@ -1,20 +1,18 @@
 import { type ErrorCode, TensorFerryError } from '../errors.js';
-import { arrayStats } from '../inspect/accumulators.js';
-import { CHUNK_VALUES, elementCount } from '../inspect/layout.js';
-import { runStats } from '../inspect/stats.js';
-import type { SliceStats } from '../inspect/types.js';
+import type { SkippedTensor, TensorScan } from '../inspect/model-types.js';
+import { scanModel } from '../inspect/scan.js';
 import type { ModelTensor } from '../location.js';
-import { type Call, type Command, EXIT, FAULTS } from './command.js';
-import { storedBytes } from './progress.js';
+import { type Model, readerOf } from '../model/model.js';
+import { type Call, type Command, EXIT, exitCodeOf, FAULTS, worstExitCode } from './command.js';
 import { formatCount, plural } from './text.js';
 
-type Fault = { name: string } & (
-  | Pick<SliceStats, 'nanCount' | 'infCount'>
-  | { code: ErrorCode; message: string }
-);
+type ValueFault = Pick<TensorScan, 'name' | 'nanCount' | 'infCount'>;
+/** Its `name` is that of the file. */
+type FileFault = { name: string; file: string; code: ErrorCode; message: string };
+type Fault = ValueFault | SkippedTensor | FileFault;
 
-function exitCodeOf(fault: Fault): number {
-  if ('code' in fault) return FAULTS[fault.code] ?? EXIT.failed;
+function faultExitCode(fault: Fault): number {
+  if ('code' in fault) return exitCodeOf(fault);
   return fault.nanCount ? EXIT.nan : EXIT.infinity;
 }
 
@@ -29,65 +27,90 @@ function asFault(error: unknown): TensorFerryError {
   throw error;
 }
 
-/** Small neighbours share requests and are decoded whole; a larger tensor is scanned in pieces. */
-const isSmall = (tensor: ModelTensor) => !tensor.problem && elementCount(tensor.shape) <= CHUNK_VALUES;
-
-/** Runs of small tensors, and each other tensor alone, in file order. */
-function groupsOf(tensors: readonly ModelTensor[]): ModelTensor[][] {
-  const groups: ModelTensor[][] = [];
-  for (const tensor of tensors) {
-    const last = groups.at(-1);
-    if (last?.[0] && isSmall(last[0]) && isSmall(tensor)) last.push(tensor);
-    else groups.push([tensor]);
-  }
-  return groups;
-}
-
-async function findFaults({ model, signal, meter }: Call, tensors: readonly ModelTensor[]): Promise<Fault[]> {
-  const faults: Fault[] = [];
-  const checked = new Set<string>();
-  const record = (name: string, { nanCount, infCount }: SliceStats) => {
-    checked.add(name);
-    if (nanCount || infCount) faults.push({ name, nanCount, infCount });
-  };
-  async function checkTogether(group: readonly ModelTensor[]) {
-    const options = {
-      filter: group.map(({ name }) => name),
-      signal,
-      onProgress: meter.step(storedBytes(group)),
-    };
-    for await (const { name, data } of model.streamToCPU(options)) record(name, arrayStats(data));
-  }
-  async function checkAlone({ name, shape, size = 0, problem }: ModelTensor) {
-    const run = { first: 0, count: elementCount(shape) };
-    const scan = () => runStats(model, name, run, { signal, onProgress: meter.step(size) });
-    const error = problem ?? (await scan().then((stats) => record(name, stats), asFault));
-    if (error) faults.push({ name, code: error.code, message: error.message });
-  }
-
-  meter.expect(storedBytes(tensors));
-  for (const group of groupsOf(tensors)) {
-    // After a fault, the rest of the group is read tensor by tensor, to find which ones it affects.
-    if (group.every(isSmall)) await checkTogether(group).catch(asFault);
-    for (const tensor of group) if (!checked.has(tensor.name)) await checkAlone(tensor);
+/** The files that fail their check, by index. A file whose hash the scan has checked is not read again. */
+async function checkFiles(model: Model, signal: AbortSignal): Promise<Map<number, FileFault>> {
+  const faults = new Map<number, FileFault>();
+  for (const [index, file] of readerOf(model).files.entries()) {
+    const name = model.files[index]?.name ?? '';
+    const check = async () => (await file.hashed?.(Infinity))?.verify(signal);
+    const error = await check().then(() => undefined, asFault);
+    if (error) faults.set(index, { name, file: name, code: error.code, message: error.message });
   }
   return faults;
 }
 
-/** Decodes every tensor and reports those that cannot be read or are not finite. */
+/** The indices of the files that hold a tensor's bytes or those of its companions. */
+function filesOf(model: Model, tensor: ModelTensor): number[] {
+  const companions = tensor.storage?.companions?.map(({ tensorId }) => model.storedTensors.get(tensorId));
+  return [tensor, ...(companions ?? [])]
+    .flatMap<{ shardIndex: number }>((part) => part?.spans ?? part ?? [])
+    .map(({ shardIndex }) => shardIndex);
+}
+
+async function findFaults({ models: [model], signal, onProgress }: Call): Promise<Fault[]> {
+  const scanned = new Map<string, TensorScan>();
+  const scan = (isSound: (tensor: ModelTensor) => boolean) =>
+    scanModel(model, {
+      filter: (tensor) => !scanned.has(tensor.name) && isSound(tensor),
+      onTensor: (row) => scanned.set(row.name, row),
+      signal,
+      onProgress,
+    });
+  const first = await scan(() => true).catch(asFault);
+  const damaged = await checkFiles(model, signal);
+  // A damaged file ends the scan, which then goes on without it.
+  if (first instanceof Error && !damaged.size) throw first;
+  const { skipped } =
+    first instanceof Error
+      ? await scan((tensor) => !filesOf(model, tensor).some((file) => damaged.has(file)))
+      : first;
+
+  const unreadable = new Map(skipped.map((fault) => [fault.name, fault]));
+  const tensorFaults = [...model.tensors.keys()].flatMap((name): Fault | [] => {
+    const { nanCount = 0, infCount = 0 } = scanned.get(name) ?? {};
+    return nanCount || infCount ? { name, nanCount, infCount } : (unreadable.get(name) ?? []);
+  });
+  return [...damaged.values(), ...tensorFaults];
+}
+
+function verdict(faults: Fault[], tensorCount: number, hashCount: number): string {
+  const tensors = plural(tensorCount, 'tensor');
+  const hashes = hashCount ? `; ${plural(hashCount, 'file')} with the right SHA-256` : '';
+  if (!faults.length) return `OK: ${tensors}, all finite${hashes}.`;
+  const files = faults.filter((fault) => 'file' in fault).length;
+  const parts = [
+    ...(files ? [plural(files, 'damaged file')] : []),
+    ...(faults.length > files ? [`${formatCount(faults.length - files)} of ${tensors}`] : []),
+  ];
+  return `FAILED: ${parts.join(', and ')}.`;
+}
+
+/** Decodes every tensor and checks every hash. Reports what is damaged, cannot be read or is not finite. */
 export const verify: Command = {
+  models: 1,
   operands: [0, 0],
   async run(call) {
-    const tensors = [...call.model.tensors.values()];
-    const faults = await findFaults(call, tensors);
-    const all = plural(tensors.length, 'tensor');
-    const verdict = faults.length
-      ? `FAILED: ${formatCount(faults.length)} of ${all}.`
-      : `OK: ${all}, all finite.`;
+    const { tensors, files, unverifiable } = readerOf(call.models[0]).catalog;
+    const hashCount = files.filter(({ sha256 }) => sha256).length;
+    const faults = await findFaults(call);
+    const exitCode = worstExitCode([...faults.map(faultExitCode), unverifiable ? EXIT.unsupported : EXIT.ok]);
+    const last = verdict(faults, tensors.size, hashCount);
     return {
-      exitCode: faults.reduce<number>((worst, fault) => Math.max(worst, exitCodeOf(fault)), EXIT.ok),
-      json: () => ({ ok: faults.length === 0, tensorCount: tensors.length, faults }),
-      lines: () => [...faults.map(describe), verdict],
+      exitCode,
+      json: () => ({
+        ok: exitCode === EXIT.ok,
+        tensorCount: tensors.size,
+        ...(hashCount && { hashCount }),
+        ...(unverifiable && { unverifiable }),
+        faults,
+      }),
+      lines: () => [
+        ...faults.map(describe),
+        ...(unverifiable ? [unverifiable] : []),
+        unverifiable && !faults.length
+          ? 'UNCHECKED: every value is finite, but no hash could be checked.'
+          : last,
+      ],
     };
   },
 };

@@ -1,67 +1,67 @@
 import { invalidArgument } from '../errors.js';
-import { scanElements } from '../model/elements.js';
-import { type Model, readerOf } from '../model/model.js';
-import type { TransferOptions } from '../options.js';
+import type { Model } from '../model/model.js';
 import { wasm } from '../wasm.js';
-import { readReport } from './accumulators.js';
+import { type Histogram, withHandle } from './accumulators.js';
+import { exactPercentiles, sizeOfRuns } from './describe.js';
+import { feedSinks } from './feed.js';
 import { findSlice, orderedPair, wholeNumber } from './layout.js';
-import { runStats } from './stats.js';
+import { JointProgress } from './progress.js';
+import { gatherStats, knownStats, sliceStats } from './stats.js';
 import { inTurn } from './turns.js';
-import type { HistogramOptions, SliceHistogram } from './types.js';
+import type { HistogramOptions, SliceHistogram, SliceStats } from './types.js';
 
 const MOST_BINS = 65536;
 
-/** A histogram of one slice, from one streaming pass. Without `range`, it first needs `sliceStats`. */
+type Range = NonNullable<HistogramOptions['range']>;
+
+function checkedRange(range: Range): Range {
+  const rule = '`range` must be [min, max], finite and in that order.';
+  const [low, high] = orderedPair(range, -Infinity, Infinity, rule);
+  if (high - low < Infinity) return [low, high];
+  throw invalidArgument('The range is too wide to divide; pass a narrower `range`.');
+}
+
+const usualRange = ({ valid, pLower, pUpper }: SliceStats) => checkedRange(valid ? [pLower, pUpper] : [0, 1]);
+
+/**
+ * A histogram of one slice. Where percentiles are exact, the counts that give them give the bins too, in the same
+ * pass. Other slices take one pass to find the range, if it is not given, and one to fill the bins.
+ */
 export async function sliceHistogram(
   model: Model,
   name: string,
   options: HistogramOptions = {},
 ): Promise<SliceHistogram> {
-  const { slice, first, count } = findSlice(model, name, options);
+  const run = findSlice(model, name, options);
+  const { slice } = run;
+  const { signal, onProgress } = options;
   const binCount = wholeNumber('bins', options.bins ?? 64, 1, MOST_BINS);
-  const nextPass = passes(options);
+  const given = options.range && checkedRange(options.range);
 
-  let range = options.range;
-  if (!range) {
-    const { valid, pLower, pUpper } = await runStats(model, name, { first, count }, nextPass(1));
-    range = valid ? [pLower, pUpper] : [0, 1];
-  }
-  const [low, high] = orderedPair(
-    range,
-    -Infinity,
-    Infinity,
-    '`range` must be [min, max], finite and in that order.',
-  );
-  if (high - low === Infinity)
-    throw invalidArgument('The range is too wide to divide; pass a narrower `range`.');
-
-  return inTurn(model, options.signal, async () => {
-    const histogram = new (wasm().Histogram)(binCount, low, high);
-    try {
-      await scanElements(readerOf(model), name, [[first, count]], histogram, nextPass(0));
-      const fields = ['rangeMin', 'rangeMax', 'zeroCount', 'clippedLow'] as const;
-      const [totals, counts] = readReport(fields, () => histogram.report(), binCount + 1);
-      const bins = counts.slice(0, binCount);
+  const histogramOf = ([low, high]: Range, fill: (histogram: Histogram) => unknown) =>
+    withHandle(new (wasm().Histogram)(binCount, low, high), async (histogram) => {
+      await fill(histogram);
+      const counts = histogram.counts();
+      const bins = counts.slice(1, -1);
       const total = bins.reduce((sum, bin) => sum + bin);
       const maxBin = bins.reduce((most, bin) => Math.max(most, bin));
-      return { slice, bins, total, maxBin, ...totals, clippedHigh: counts[binCount] as number };
-    } finally {
-      histogram.delete();
-    }
-  });
-}
+      const clipped = { clippedLow: counts[0] as number, clippedHigh: counts.at(-1) as number };
+      return { slice, bins, total, maxBin, ...histogram.totals(), ...clipped };
+    });
 
-/** Gives the options for each pass over the same bytes, so that they report one rising count between them. */
-function passes({ signal, onProgress }: TransferOptions): (passesToCome: number) => TransferOptions {
-  let loaded = 0;
-  return (passesToCome) => {
-    const before = loaded;
-    return {
-      signal,
-      onProgress({ loadedBytes, totalBytes, tensor }) {
-        loaded = before + loadedBytes;
-        onProgress?.({ loadedBytes: loaded, totalBytes: before + totalBytes * (1 + passesToCome), tensor });
-      },
-    };
-  };
+  if (exactPercentiles(run.tensor)) {
+    return inTurn(model, signal, () =>
+      withHandle(new (wasm().Statistics)(run.count), async (statistics) => {
+        const stats = await gatherStats(model, run, statistics, { signal, onProgress });
+        return histogramOf(given ?? usualRange(stats), (histogram) => histogram.bin(statistics));
+      }),
+    );
+  }
+  const bytes = sizeOfRuns(model, [run]);
+  const progress = new JointProgress(given || knownStats(model, run) ? bytes : 2 * bytes, onProgress);
+  const nextPass = () => ({ signal, onProgress: progress.part(bytes) });
+  const range = given ?? usualRange(await sliceStats(model, name, { slice, ...nextPass() }));
+  return inTurn(model, signal, () =>
+    histogramOf(range, (histogram) => feedSinks(model, [run], { sink: () => histogram, ...nextPass() })),
+  );
 }

@@ -1,6 +1,10 @@
 export { compareTensors } from './compare.js';
+export { exactPercentiles, storedSize, storedType } from './describe.js';
+export { diffModels, planDiff } from './diff.js';
 export { sliceHistogram } from './histogram.js';
 export { tensorLayout } from './layout.js';
+export type * from './model-types.js';
+export { planScan, scanModel } from './scan.js';
 export { sliceStats } from './stats.js';
 export { elementAt, readTile } from './tile.js';
 export type * from './types.js';

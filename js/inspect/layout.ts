@@ -10,12 +10,19 @@ const WIDEST_FOLD = 1024;
 export const CHUNK_VALUES = 2 ** 22;
 
 /** A run of a tensor's elements, by flat index. */
-export interface Run {
+export interface TensorRun {
+  readonly tensor: ModelTensor;
   readonly first: number;
   readonly count: number;
 }
 
 export const elementCount = (shape: readonly number[]) => shape.reduce((count, size) => count * size, 1);
+
+export const wholeTensor = (tensor: ModelTensor): TensorRun => ({
+  tensor,
+  first: 0,
+  count: elementCount(tensor.shape),
+});
 
 /** How a tensor is shown as slices of rows and columns. It needs neither data nor `init()`. */
 export function tensorLayout(

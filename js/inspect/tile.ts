@@ -1,7 +1,8 @@
 import { TensorFerryError } from '../errors.js';
 import { locateElement, readElements } from '../model/elements.js';
 import { type Model, readerOf } from '../model/model.js';
-import { arrayStats } from './accumulators.js';
+import type { TypedArray } from '../options.js';
+import { summarize } from './accumulators.js';
 import { CHUNK_VALUES, elementCount, findSlice, wholeNumber } from './layout.js';
 import type { ElementOptions, EmptyCell, TensorElement, Tile, TileOptions } from './types.js';
 
@@ -10,6 +11,7 @@ const MOST_CELLS = 2 ** 26;
 /** One read is bounded in ranges as well as values, so that any tile takes fixed memory beside its result. */
 const BATCH_RANGES = 2 ** 16;
 
+type Floats = Float32Array | Float64Array;
 type Range = [first: number, count: number];
 
 /** Crops a tile along one axis, and counts its samples. */
@@ -41,7 +43,14 @@ function* batches(rowStart: (row: number) => number, samples: number, width: num
 }
 
 /** A rectangle of one slice. Only the blocks that its rows touch are decoded. */
-export async function readTile(model: Model, name: string, options: TileOptions = {}): Promise<Tile> {
+export function readTile(model: Model, name: string, options?: TileOptions & { wide?: false }): Promise<Tile>;
+export function readTile(
+  model: Model,
+  name: string,
+  options: TileOptions & { wide: true },
+): Promise<Tile<Float64Array>>;
+export function readTile(model: Model, name: string, options?: TileOptions): Promise<Tile<Floats>>;
+export async function readTile(model: Model, name: string, options: TileOptions = {}): Promise<Tile<Floats>> {
   const { layout, slice, first, count } = findSlice(model, name, options);
   const { start: x, step: stepX, samples: width } = axis('x', 'width', options, layout.width);
   const { start: y, step: stepY, samples: height } = axis('y', 'height', options, layout.height);
@@ -54,7 +63,7 @@ export async function readTile(model: Model, name: string, options: TileOptions 
   const inLastRow = Math.max(Math.ceil((first + count - rowStart(height - 1)) / stepX), 0);
   const valid = height && (height - 1) * width + Math.min(width, inLastRow);
 
-  const values = new Float32Array(width * height);
+  const values = new (options.wide ? Float64Array : Float32Array)(width * height);
   const { signal, onProgress } = options;
   let filled = 0;
   let loaded = 0;
@@ -62,32 +71,32 @@ export async function readTile(model: Model, name: string, options: TileOptions 
     const before = loaded;
     const samples = batch.reduce((sum, [, length]) => sum + Math.ceil(length / stepX), 0);
     const decoded = await readElements(readerOf(model), name, batch, {
-      output: 'f32',
+      output: options.wide ? 'auto' : 'f32',
       signal,
-      onProgress({ loadedBytes, totalBytes, tensor }) {
+      onProgress({ loadedBytes, totalBytes, ...rest }) {
         loaded = before + loadedBytes;
         // Later batches are taken to cost the same for each sample as this one.
         const left = Math.round((totalBytes * (valid - filled)) / samples);
-        onProgress?.({ loadedBytes: loaded, totalBytes: before + left, tensor });
+        onProgress?.({ ...rest, loadedBytes: loaded, totalBytes: before + left });
       },
     });
-    thin(decoded as Float32Array, batch, stepX, values.subarray(filled));
+    thin(decoded, batch, stepX, values.subarray(filled));
     filled += samples;
   }
-  const { min, max } = arrayStats(values.subarray(0, valid));
+  const { min, max } = summarize(values.subarray(0, valid));
   const mask = new Uint8Array(values.length).fill(1, 0, valid);
   return { x, y, slice, width, height, step: { x: stepX, y: stepY }, values, mask, valid, min, max };
 }
 
-function thin(decoded: Float32Array, ranges: readonly Range[], step: number, out: Float32Array): void {
-  if (step === 1) {
+function thin(decoded: TypedArray, ranges: readonly Range[], step: number, out: Floats): void {
+  if (step === 1 && decoded instanceof Float32Array) {
     out.set(decoded);
     return;
   }
   let start = 0;
   let filled = 0;
   for (const [, length] of ranges) {
-    for (let at = 0; at < length; at += step) out[filled++] = decoded[start + at] as number;
+    for (let at = 0; at < length; at += step) out[filled++] = Number(decoded[start + at]);
     start += length;
   }
 }
@@ -110,6 +119,7 @@ export async function elementAt(
   });
   return {
     value: Number(value),
+    ...(typeof value === 'bigint' && { integer: value }),
     valid: true,
     ...place,
     ...locateElement(readerOf(model), name, place.elementIndex),

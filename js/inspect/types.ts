@@ -28,10 +28,12 @@ export interface TileOptions extends SliceOptions {
   readonly height?: number;
   /** Samples every n-th column and row, starting at `x` and `y`. Only the sampled rows are fetched. */
   readonly step?: { readonly x?: number; readonly y?: number };
+  /** Gives the values as doubles, which hold F64, and integers up to 2^53, in full. */
+  readonly wide?: boolean;
 }
 
 /** The values of a rectangle. `values[row * width + column]` is cell `(x + column * step.x, y + row * step.y)`. */
-export interface Tile {
+export interface Tile<Values extends Float32Array | Float64Array = Float32Array> {
   readonly x: number;
   readonly y: number;
   readonly slice: number;
@@ -41,7 +43,7 @@ export interface Tile {
   readonly height: number;
   readonly step: { readonly x: number; readonly y: number };
   /** Row by row; 0 where `mask` is 0. */
-  readonly values: Float32Array;
+  readonly values: Values;
   /** 1 where the cell holds an element, finite or not; 0 for the leftover cells of a folded vector. */
   readonly mask: Uint8Array;
   /** The number of ones in `mask`. */
@@ -58,8 +60,8 @@ export interface StatsOptions extends SliceOptions {
   readonly percentiles?: readonly [lower: number, upper: number];
 }
 
-/** Statistics of a slice's finite values. Where there is none, every measure but the counts is NaN. */
-export interface SliceStats {
+/** Statistics of the finite values. Where there is none, every measure but the counts is NaN. */
+export interface ValueSummary {
   /** The number of finite values. */
   readonly valid: number;
   readonly min: number;
@@ -72,7 +74,11 @@ export interface SliceStats {
   readonly nanCount: number;
   /** Infinities of either sign. */
   readonly infCount: number;
-  /** Exact for a slice of up to 65,536 values, and from a seeded sample of that size above it. */
+}
+
+/** The statistics of a slice. */
+export interface SliceStats extends ValueSummary {
+  /** Exact where `exactPercentiles` says so, and otherwise within 0.05%. */
   readonly pLower: number;
   readonly pUpper: number;
 }
@@ -115,6 +121,8 @@ export interface TensorElement {
   readonly valid: true;
   /** The decoded value; the nearest number for a 64-bit integer beyond 2^53. */
   readonly value: number;
+  /** The value in full, for a 64-bit integer type. */
+  readonly integer?: bigint;
   /** The flat index in the tensor, last dimension fastest. */
   readonly elementIndex: number;
   /** The number of elements in the tensor. */
@@ -137,6 +145,7 @@ export interface EmptyCell {
   readonly value: number;
   readonly elementIndex: number;
   readonly elementCount: number;
+  readonly integer?: undefined;
   readonly blockIndex?: undefined;
   readonly indexInBlock?: undefined;
   readonly tensorByteOffset?: undefined;
@@ -158,10 +167,16 @@ export interface TensorComparison {
   readonly rmse: number;
   /** The greatest absolute difference; NaN if there is no pair. */
   readonly maxError: number;
+  /** The flat index in the tensor of a pair that differs by that much; NaN if there is no pair. */
+  readonly maxErrorIndex: number;
+  /** The norm of the difference over the norm of the first tensor: 0 if they are equal, and 1 if the second is zeros. */
+  readonly relativeError: number;
   /** The cosine similarity; NaN if either tensor is all zeros. */
   readonly cosine: number;
   /** The number of pairs compared. */
   readonly valid: number;
   /** The pairs left out because they hold a NaN or an infinity. */
   readonly nonFiniteCount: number;
+  /** Those of them that differ: all but the pairs of two NaNs, or of one infinity twice. */
+  readonly nonFiniteChanges: number;
 }

@@ -23,6 +23,9 @@ class Histogram final : public ValueSink {
   void take(uint64_t position, std::span<const float> values) override;
   void take(uint64_t position, std::span<const double> values) override;
 
+  /// Counts a value that occurs `count` times.
+  void add(double value, double count);
+
   /// The count in each slot.
   std::span<const double> counts();
   [[nodiscard]] Totals totals() const { return {low_, high_, zeros_}; }
@@ -31,7 +34,6 @@ class Histogram final : public ValueSink {
   struct Estimator;
 
   [[nodiscard]] uint32_t exact_slot(double value) const;
-  void add_exactly(double value);
   template <bool Paired>
   void tally(std::span<const float> values);
   void correct(const Estimator& estimator, std::span<const float> values);

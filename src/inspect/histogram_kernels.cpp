@@ -18,12 +18,6 @@ constexpr uint32_t kMargin = 3;
 
 constexpr int fraction_bits_above(uint32_t base) { return 23 - std::countr_zero(base); }
 
-[[gnu::noinline]] void increment(uint32_t* tallies, std::span<const uint32_t> cells) {
-  TF_ROLLED for (const uint32_t* at = cells.data(), *end = at + cells.size(); at != end; at += 8) {
-    for (int lane = 0; lane < 8; ++lane) ++tallies[at[lane]];
-  }
-}
-
 }  // namespace
 
 /// Maps a value to the float `base + slot + fraction`, where `base` is a power of two above every slot. Its
@@ -84,10 +78,10 @@ Histogram::Histogram(uint32_t bins, double low, double high)
   return bin + 1;
 }
 
-[[gnu::noinline]] void Histogram::add_exactly(double value) {
+[[gnu::noinline]] void Histogram::add(double value, double count) {
   if (!std::isfinite(value)) return;
-  zeros_ += static_cast<double>(value == 0);
-  ++counts_[exact_slot(value)];
+  if (value == 0) zeros_ += count;
+  counts_[exact_slot(value)] += count;
 }
 
 template <bool Paired>
@@ -138,7 +132,7 @@ void Histogram::tally(std::span<const float> values) {
     TF_ROLLED for (int lane = 0; lane < 4; ++lane) {
       if (doubtful[lane] == 0) continue;
       --counts_[estimator.slot(place)[lane]];
-      add_exactly(four[lane]);
+      add(four[lane], 1);
     }
   }
 }
@@ -163,12 +157,12 @@ void Histogram::tally(std::span<const float> values) {
 void Histogram::take(uint64_t /*position*/, std::span<const float> values) {
   const size_t whole = can_estimate_ ? values.size() / kBlock * kBlock : 0;
   if (whole > 0) paired_ ? tally<true>(values.first(whole)) : tally<false>(values.first(whole));
-  TF_ROLLED for (const float value : values.subspan(whole)) add_exactly(value);
+  TF_ROLLED for (const float value : values.subspan(whole)) add(value, 1);
   if (tallied_ > kFlushAfter) flush();
 }
 
 void Histogram::take(uint64_t /*position*/, std::span<const double> values) {
-  TF_ROLLED for (const double value : values) add_exactly(value);
+  TF_ROLLED for (const double value : values) add(value, 1);
 }
 
 std::span<const double> Histogram::counts() {

@@ -1,6 +1,8 @@
 // Vector helpers that the accumulators share.
 #pragma once
 
+#include <span>
+
 #include "core/simd.h"
 
 /// Keeps a loop as written. Unrolled copies would add to the download and gain nothing.
@@ -16,6 +18,13 @@ TF_INLINE auto lane_sum(auto vector) {
     return vector[0] + vector[1];
   else
     return (vector[0] + vector[1]) + (vector[2] + vector[3]);
+}
+
+/// Adds one to the tally of each cell. The cells are a multiple of eight.
+[[gnu::noinline]] inline void increment(uint32_t* tallies, std::span<const uint32_t> cells) {
+  TF_ROLLED for (const uint32_t* at = cells.data(), *end = at + cells.size(); at != end; at += 8) {
+    for (int lane = 0; lane < 8; ++lane) ++tallies[at[lane]];
+  }
 }
 
 }  // namespace tensorferry::simd
