@@ -1,5 +1,5 @@
 // The one kernel: decodes a step of any type to f32 or f16. In front of it stand a type's decoder and the
-// constant SCALED, which keeps the code for companions out of the pipelines of tensors that have none.
+// setting is_scaled, which keeps the code for companions out of the pipelines of tensors that have none.
 
 // src/gpu/task.h has the same layout, and says what each field means.
 struct Task {
@@ -17,6 +17,7 @@ struct Task {
   zeros: u32,
   biases: u32,
   row_cells: u32,
+  row_factors: u32,
   column_groups: u32,
   block_columns: u32,
   zero: f32,
@@ -36,7 +37,7 @@ const ABSENT = 0xffffffffu;
 @group(0) @binding(2) var<storage, read_write> out_words: array<u32>;
 @group(0) @binding(3) var<storage, read_write> overflowed_job: atomic<u32>;
 
-fn tf_word(index: u32) -> u32 {
+fn tf_memory(index: u32) -> u32 {
   return staged[index];
 }
 
@@ -48,21 +49,17 @@ fn has(flag: u32) -> bool {
   return (task.flags & flag) != 0;
 }
 
-// Rounds to nearest even in integers, because GPUs differ in how they pack halves.
+// The bits of the nearest halves. A finite value that has none is reported.
 fn narrow(values: vec4f) -> vec4u {
-  let bits = bitcast<vec4u>(values);
-  let magnitude = bits & vec4(0x7fffffff);
-  if any((magnitude >= vec4(0x477ff000)) & (magnitude < vec4(0x7f800000))) {
-    atomicMax(&overflowed_job, task.job + 1);
+  let magnitude = bitcast<vec4u>(values) & vec4(0x7fffffffu);
+  if any((magnitude >= vec4(0x477ff000u)) & (magnitude < vec4(0x7f800000u))) {
+    atomicMax(&overflowed_job, task.job + 1u);
   }
-  let is_subnormal = magnitude < vec4(0x38800000);
-  let unrounded = select(magnitude - 0x38000000, (magnitude & vec4(0x7fffff)) | vec4(0x800000), is_subnormal);
-  let shift = select(vec4(13), min(126 - (magnitude >> vec4(23)), vec4(31)), is_subnormal);
-  let rounded = (unrounded + (vec4u(1) << (shift - 1)) - 1 + ((unrounded >> shift) & vec4(1))) >> shift;
-  let half = min(rounded, vec4(0x7c00)) | ((bits >> vec4(16)) & vec4(0x8000));
-  return select(half, vec4(0x7e00), magnitude > vec4(0x7f800000));
+  return tf_narrow(values);
 }
 
+#if is_scaled
+// Applies the cell of the value at row and column `at`.
 fn scaled(codes: vec4f, at: vec2u) -> vec4f {
   var cell = staged[task.row_cells + at.x];
   if task.column_groups == ABSENT {
@@ -74,14 +71,17 @@ fn scaled(codes: vec4f, at: vec2u) -> vec4f {
   if task.zeros != ABSENT {
     zero = bitcast<f32>(staged[task.zeros + cell]);
   }
-  // Subtracting zero would be harmless, but for a GPU flushing subnormal codes.
-  var values = tf_multiply(select(codes - zero, codes, zero == 0), bitcast<f32>(staged[task.scales + cell]));
+  var values = tf_scale_codes(codes, zero, bitcast<f32>(staged[task.scales + cell]));
   if task.biases != ABSENT {
-    // `tail` is 0 here. The compiler cannot know that, so it cannot fuse the product with the sum.
-    values = bitcast<vec4f>(bitcast<vec4u>(values) ^ vec4(task.tail)) + bitcast<f32>(staged[task.biases + cell]);
+    // `tail` is 0 here.
+    values = tf_fenced(values, task.tail) + bitcast<f32>(staged[task.biases + cell]);
   }
-  if task.factor != 1 {
-    values = tf_multiply(values, task.factor);
+  var factor = task.factor;
+  if task.row_factors != ABSENT {
+    factor = bitcast<f32>(staged[task.row_factors + at.x]);
+  }
+  if factor != 1.0 {
+    values = tf_multiply(values, factor);
   }
   if has(THROUGH_F16) {
     values = tf_halves(narrow(values));
@@ -89,10 +89,23 @@ fn scaled(codes: vec4f, at: vec2u) -> vec4f {
   return values;
 }
 
+// Each column is one stream of bits, whose words are `columns` apart. A code may cross into the next.
+fn code_down_rows(at: vec2u) -> f32 {
+  let width = min(tf_block_bytes, 8u);
+  let bit = task.skip * width % 32u + at.x * width;
+  let word = (task.codes + (bit / 32u * task.columns + at.y) * 4u) / 4u;
+  var code = staged[word] >> (bit % 32u);
+  if 32u % width != 0u && bit % 32u + width > 32u {
+    code |= staged[word + task.columns] << ((32u - bit) % 32u);
+  }
+  return f32(tf_field(code, 0u, width));
+}
+#endif
+
 // The row, counted from the step's first, and the column of the step's value `index`.
 fn place(index: u32) -> vec2u {
   if task.columns == 0 {
-    return vec2(0);
+    return vec2(0u);
   }
   return vec2((task.first_column + index) / task.columns, (task.first_column + index) % task.columns);
 }
@@ -102,47 +115,45 @@ fn address(index: u32, at: vec2u) -> vec2u {
   return select(vec2(task.codes + at.x * task.row_bytes, at.y), vec2(task.codes, task.skip + index), task.row_bytes == 0);
 }
 
-fn nibble_down_rows(at: vec2u) -> f32 {
-  let row = task.skip + at.x;
-  return f32((staged[(task.codes + (row / 8 * task.columns + at.y) * 4) / 4] >> (row * 4)) & 15);
-}
-
 fn eight_values(index: u32) -> mat2x4f {
   let at = place(index);
+  let blocks = address(index, at);
+#if is_scaled
   var values: mat2x4f;
-  if SCALED && has(DOWN_ROWS) {
-    for (var i = 0u; i < 8; i++) {
-      values[i / 4][i % 4] = nibble_down_rows(at + vec2(0, i));
+  if has(DOWN_ROWS) {
+    for (var i = 0u; i < 8u; i++) {
+      values[i / 4u][i % 4u] = code_down_rows(at + vec2(0u, i));
     }
   } else {
-    let blocks = address(index, at);
-    values = tf_decode8(blocks.x, blocks.y / 8);
-  }
-  if !SCALED {
-    return values;
+    values = tf_decode8(blocks.x, blocks.y / 8u);
   }
   if has(EIGHT_SHARE_A_CELL) {
     return mat2x4f(scaled(values[0], at), scaled(values[1], at));
   }
-  for (var i = 0u; i < 8; i++) {
-    values[i / 4][i % 4] = scaled(vec4(values[i / 4][i % 4]), at + vec2(0, i)).x;
+  for (var i = 0u; i < 8u; i++) {
+    values[i / 4u][i % 4u] = scaled(vec4(values[i / 4u][i % 4u]), at + vec2(0u, i)).x;
   }
   return values;
+#else
+  return tf_decode8(blocks.x, blocks.y / 8u);
+#endif
 }
 
+// The value is in every lane.
 fn one_value(index: u32) -> vec4f {
   let at = place(index);
-  var value: vec4f;
-  if SCALED && has(DOWN_ROWS) {
-    value = vec4(nibble_down_rows(at));
+  let blocks = address(index, at);
+#if is_scaled
+  var code: f32;
+  if has(DOWN_ROWS) {
+    code = code_down_rows(at);
   } else {
-    let blocks = address(index, at);
-    value = vec4(tf_decode(blocks.x, blocks.y));
+    code = tf_decode(blocks.x, blocks.y);
   }
-  if !SCALED {
-    return value;
-  }
-  return scaled(value, at);
+  return scaled(vec4(code), at);
+#else
+  return vec4(tf_decode(blocks.x, blocks.y));
+#endif
 }
 
 // Eight values an invocation, for a step whose rows, length and output are all aligned to that.
@@ -156,7 +167,7 @@ fn decode_aligned(@builtin(global_invocation_id) id: vec3u) {
   if has(TO_F16) {
     let low = narrow(values[0]);
     let high = narrow(values[1]);
-    out_vectors[first + id.x] = vec4(low.xz, high.xz) | (vec4(low.yw, high.yw) << vec4(16));
+    out_vectors[first + id.x] = vec4(low.xz, high.xz) | (vec4(low.yw, high.yw) << vec4(16u));
   } else {
     out_vectors[first + id.x * 2] = bitcast<vec4u>(values[0]);
     out_vectors[first + id.x * 2 + 1] = bitcast<vec4u>(values[1]);
@@ -174,7 +185,7 @@ fn decode_ragged(@builtin(global_invocation_id) id: vec3u) {
   for (var i = 0u; i < min(per_word, task.count - id.x * per_word); i++) {
     let value = one_value(id.x * per_word + i);
     if has(TO_F16) {
-      word = insertBits(word, narrow(value).x, 16 * i, 16);
+      word = insertBits(word, narrow(value).x, 16u * i, 16u);
     } else {
       word = bitcast<u32>(value.x);
     }
@@ -187,5 +198,5 @@ fn decode_ragged(@builtin(global_invocation_id) id: vec3u) {
 fn write_tail() {
   _ = &staged;
   _ = &overflowed_job;
-  out_words[task.out_word] = insertBits(out_words[task.out_word], task.tail, 0, task.count * 8);
+  out_words[task.out_word] = insertBits(out_words[task.out_word], task.tail, 0u, task.count * 8u);
 }

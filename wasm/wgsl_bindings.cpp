@@ -14,7 +14,7 @@ Status write_decoder(Json request, JsonWriter& out) {
     return fail(ErrorCode::UnsupportedDtype,
                 {Quoted{name}, " is not a known dtype. Pass a name such as \"Q4_K\"."});
   }
-  TF_TRY(source, standalone_decoder_source(*dtype, request["buffer"].text(), request["prefix"].text()));
+  TF_TRY(source, decoder_source(*dtype, request["buffer"].text(), request["prefix"].text()));
   out.text(source);
   return {};
 }

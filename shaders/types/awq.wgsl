@@ -1,6 +1,10 @@
-// Eight nibbles, stored in the order 0 2 4 6 1 3 5 7.
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  let shifts = vec4u(0, 16, 4, 20);
-  let word = vec4(tf_read(at, 4));
-  return mat2x4f(vec4f((word >> shifts) % 16), vec4f((word >> (shifts + 8)) % 16));
+#define has_fours 1
+// Eight nibbles, stored in the order 0 2 4 6 1 3 5 7. These are the first four, or with `half` 1 the last.
+fn tf_four(block: tf_Block, half: u32) -> vec4f {
+  let word = tf_read(block, 0u, 4u) >> (half * 8u);
+  return vec4f(vec4(tf_fields(word & 0xf0f0f0fu, 8u).xz, tf_fields((word >> 4u) & 0xf0f0f0fu, 8u).xz));
+}
+
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  return mat2x4f(tf_four(block, 0u), tf_four(block, 1u));
 }

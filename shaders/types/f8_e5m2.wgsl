@@ -1,5 +1,5 @@
 #include elements
 // The upper byte of a half.
 fn tf_values(codes: vec4u) -> vec4f {
-  return tf_halves(codes * 256);
+  return tf_halves(codes * 256u);
 }

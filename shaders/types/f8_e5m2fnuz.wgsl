@@ -1,6 +1,6 @@
 #include elements
 // No infinity; what would be -0 is NaN, and gets a mantissa to say so.
 fn tf_values(codes: vec4u) -> vec4f {
-  let is_nan = codes == vec4(128);
-  return tf_widen(codes + vec4u(is_nan) * 2, 8, 2, 16, is_nan);
+  let is_nan = codes == vec4(128u);
+  return tf_widen(codes + vec4u(is_nan) * 2u, 8u, 2u, 16u, is_nan);
 }

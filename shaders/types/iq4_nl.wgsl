@@ -1,5 +1,6 @@
 #include iq4
+#include leading_half
 // f16 d | 32 nibbles
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  return tf_iq4(at + 2, i) * tf_half_at(at);
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  return tf_iq4(block, 2u, i);
 }

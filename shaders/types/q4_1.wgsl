@@ -1,6 +1,6 @@
 #include nibbles
+#include leading_halves
 // f16 d | f16 m | 32 nibbles
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  let factors = tf_half_pair_at(at);
-  return tf_affine(tf_nibbles(at + 4, i), factors.x, factors.y);
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  return tf_unsigned_bytes(tf_nibbles(block, 4u, i));
 }

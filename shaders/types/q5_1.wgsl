@@ -1,6 +1,6 @@
 #include nibbles
+#include leading_halves
 // f16 d | f16 m | 32 five-bit codes
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  let factors = tf_half_pair_at(at);
-  return tf_affine(tf_five_bits(at + 4, i), factors.x, factors.y);
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  return tf_unsigned_bytes(tf_five_bits(block, 4u, i));
 }

@@ -1,8 +1,14 @@
 #include planes
+#define part_values 128
+#define run_values 16
 // 128 bytes of low nibbles, in runs of 64 | 64 bytes of high bit pairs | 16 signed scales | f16 d
 // Codes are offset by 32.
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  let codes = tf_codes(at + i / 128 * 64 + i % 64, (i & 64) / 16, 4) + tf_planes(at + 128, i, 2) * 16;
-  let scale = f32(tf_byte(at + 192 + i / 16) ^ 128) - 128;
-  return tf_centred(codes, 32, tf_half_at(at + 208) * scale);
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  let low = tf_codes(tf_after(block, part, 64u), i % 64u, (i & 64u) / 16u, 4u);
+  return tf_centred(low + tf_planes(block, 128u, part, i, 2u) * 16u, 32u);
+}
+
+fn tf_factors(block: tf_Block, part: u32, i: u32) -> vec2f {
+  let scales = tf_four_signed_bytes(tf_read(tf_after(block, part, 8u), 192u + i / 64u * 4u, 4u));
+  return vec2(tf_half_at(block, 208u) * scales[i / 16u % 4u], 0.0);
 }

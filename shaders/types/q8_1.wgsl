@@ -1,5 +1,6 @@
-#include signed_bytes
+#include leading_half
+#define run_values 32
 // f16 d | f16 sum | 32 signed bytes
-fn tf_block(at: u32, i: u32) -> mat2x4f {
-  return tf_signed_bytes(at + 4 + i) * tf_half_at(at);
+fn tf_levels(block: tf_Block, part: u32, i: u32) -> mat2x4f {
+  return tf_signed_bytes(tf_read8(block, 4u + i));
 }

@@ -46,8 +46,7 @@ Reference<WGPUComputePipeline> Device::pipeline(const Dtype& dtype, Entry entry,
   Reference<WGPUComputePipeline> pipeline(tf_find_pipeline(get(), key));
   if (pipeline) return pipeline;
 
-  const std::string code =
-      concat({decoder_source(dtype), "const SCALED = ", scaled ? "true;" : "false;", shader_text("decode")});
+  const std::string code = kernel_source(dtype, scaled);
   const WGPUShaderModuleWGSLDescriptor wgsl{.chain = {.sType = WGPUSType_ShaderModuleWGSLDescriptor},
                                             .code = code.c_str()};
   const WGPUShaderModuleDescriptor module_descriptor{.nextInChain = &wgsl.chain,

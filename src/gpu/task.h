@@ -17,23 +17,23 @@ struct Task {
   uint32_t out_word = 0;  ///< The first output word, from the start of the binding.
   uint32_t flags = 0;
   uint32_t job = 0;
-  uint32_t codes =
-      0;  ///< The byte address of the first block, or of the first row; it may have wrapped below 0.
+  /// The byte address of the first block, or of the first row; it may have wrapped below 0.
+  uint32_t codes = 0;
   uint32_t codebook = kAbsent;
   uint32_t row_bytes = 0;  ///< 0 unless rows are padded.
-  uint32_t skip = 0;       ///< Values to skip in the first block, or rows in the first word.
+  uint32_t skip = 0;       ///< Values to skip in the first block, or rows since a word began with a code.
   uint32_t first_column = 0;
   uint32_t columns = 0;  ///< 0 where rows do not matter.
   uint32_t scales = kAbsent;
   uint32_t zeros = kAbsent;
   uint32_t biases = kAbsent;
   uint32_t row_cells = kAbsent;
+  uint32_t row_factors = kAbsent;
   uint32_t column_groups = kAbsent;
   uint32_t block_columns = 1;
   float zero = 0;
   float factor = 1;
   uint32_t tail = 0;
-  uint32_t padding = 0;
 };
 
 }  // namespace tensorferry

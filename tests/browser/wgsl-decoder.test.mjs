@@ -6,6 +6,14 @@ import { launchBrowser } from '../support/browser.mjs';
 import { readFixture } from '../support/fixtures.mjs';
 
 const NO_DECODER = ['I16', 'I32', 'I64', 'F64', 'BOOL', 'U16', 'U32', 'U64', 'F6_E2M3', 'F6_E3M2', 'C64'];
+const HIGH_FIRST = [1, 0, 3, 2, 5, 4, 7, 6];
+// From get_4bit_type in bitsandbytes (MIT).
+const NF4_LEVELS = [
+  -1, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453, -0.28444138169288635,
+  -0.18477343022823334, -0.09105003625154495, 0, 0.07958029955625534, 0.16093020141124725,
+  0.24611230194568634, 0.33791524171829224, 0.44070982933044434, 0.5626170039176941, 0.7229568362236023, 1,
+];
+const FP4_LEVELS = [0, 0.0625, 8, 12, 4, 6, 2, 3, 0, -0.0625, -8, -12, -4, -6, -2, -3].map((n) => n / 12);
 /** Bare codes, which have no fixture of their own: the bits of each, and how they are read. */
 const CODES = {
   AFFINE2: { bits: 2 },
@@ -17,6 +25,11 @@ const CODES = {
   W4A16: { bits: 4 },
   W8A16: { bits: 8 },
   GPTQ: { bits: 4 },
+  GPTQ2: { bits: 2 },
+  GPTQ3: { bits: 3 },
+  GPTQ8: { bits: 8 },
+  NF4: { bits: 4, order: HIGH_FIRST, levels: NF4_LEVELS },
+  FP4: { bits: 4, order: HIGH_FIRST, levels: FP4_LEVELS },
   AWQ: { bits: 4, order: [0, 2, 4, 6, 1, 3, 5, 7] },
   INT2: { bits: 2, signed: true },
   INT4: { bits: 4, signed: true },
@@ -75,7 +88,7 @@ function assertSame(actual, expected) {
   assert.equal(wrong, -1, `value ${wrong} is ${actual[wrong]}, not ${expected[wrong]}`);
 }
 
-function codesReference({ bits, signed, order }) {
+function codesReference({ bits, signed, order, levels }) {
   const stored = readFixture('types/U8.bin').subarray(-256 * bits);
   const bit = (n) => (stored[n >> 3] >> (n & 7)) & 1;
   const values = new Float32Array(2048);
@@ -84,7 +97,7 @@ function codesReference({ bits, signed, order }) {
     for (let n = 0; n < bits; n++)
       values[to] += bit(i * bits + n) * (signed && n === bits - 1 ? -(2 ** n) : 2 ** n);
   }
-  return { stored, values };
+  return { stored, values: levels ? values.map((code) => levels[code]) : values };
 }
 
 function reference(dtype) {
