@@ -88,6 +88,7 @@ struct Scaling : std::enable_shared_from_this<Scaling> {
   uint64_t grid_columns = 1;
   /// I32 or I64. Replaces `column / block_columns` with `group_index[column]`, unless an entry is -1.
   std::optional<PackedMatrix> group_index;
+  bool groups_in_order = false;  ///< The writer's settings say that `group_index` changes nothing.
   /// The codes are `[in, out]`: `group_index` gives each row its grid row, not each column its grid column.
   bool groups_are_rows = false;
 

@@ -9,13 +9,20 @@ namespace tensorferry::kernels {
 
 using namespace simd;
 
-/// Makes a kernel of a `Decoder`, whose members are its constants and whose call decodes one group.
-template <class Decoder, uint32_t Values, uint32_t StoredBytes>
+template <class Decoder, uint32_t Values, uint32_t StoredBytes, class Out>
+void decode_groups(const uint8_t* stored, size_t groups, Out out) {
+  const Decoder decoder;
+  for (; groups > 0; --groups, stored += StoredBytes, out = out + Values) decoder(stored, out);
+}
+
+/// Makes a kernel of a `Decoder`, whose members are its constants and whose call decodes one group. One whose
+/// `Codes` have a group size writes only through emit(), and so serves for unpacking too.
+template <class Decoder, uint32_t Values, uint32_t StoredBytes, IntegerCodes Codes = IntegerCodes{}>
 constexpr Kernel make_kernel() {
-  return {Values, [](const uint8_t* stored, size_t groups, float* out) {
-            const Decoder decoder;
-            for (; groups > 0; --groups, stored += StoredBytes, out += Values) decoder(stored, out);
-          }};
+  Kernel kernel{Values, decode_groups<Decoder, Values, StoredBytes, float*>, Codes};
+  if constexpr (Codes.group_size != 0)
+    kernel.unpack = decode_groups<Decoder, Values, StoredBytes, UnpackedBlocks>;
+  return kernel;
 }
 
 TF_INLINE U8 every_byte(uint8_t value) { return pinned(U8{} + value); }
@@ -33,6 +40,13 @@ TF_INLINE void emit(float* out, U8 codes, F32 scale) {
 TF_INLINE void emit(float* out, U8 codes, F32 scale, F32 offset) {
   const auto values = to_floats(codes);
   TF_UNROLL for (size_t i = 0; i < 4; ++i) store(out + 4 * i, values[i] * scale + offset);
+}
+
+/// Writes the codes, scale and offset themselves.
+TF_INLINE void emit(UnpackedBlocks out, U8 codes, F32 scale, F32 offset = F32{}) {
+  store(out.codes, codes);
+  *out.scales = scale[0];
+  *out.offsets = offset[0];
 }
 
 /// Spreads 16 bits over 16 bytes: lane i is 0xFF where bit i is set, else 0.

@@ -20,10 +20,35 @@ enum class DtypeKind : uint8_t {
   Retired,    ///< A ggml id that has a name and nothing else.
 };
 
+/// For a type whose values are integer codes, perhaps times a scale and plus an offset.
+struct IntegerCodes {
+  int16_t lowest = 0;
+  uint8_t bits = 0;         ///< The codes, less `lowest`, fit in this many. 0 for any other type.
+  uint16_t group_size = 0;  ///< The codes that share a scale; 0 where the type holds no scales.
+};
+
+/// Where blocks are taken apart to: a signed byte for each code, and a scale and an offset for each run
+/// of 16.
+struct UnpackedBlocks {
+  static constexpr size_t kRun = 16;
+
+  /// The place of a later run.
+  UnpackedBlocks operator+(size_t values) const {
+    return {codes + values, scales + values / kRun, offsets + values / kRun};
+  }
+
+  uint8_t* codes;
+  float* scales;
+  float* offsets;
+};
+
 /// Decodes `groups` runs of `values` values each. It reads and writes exactly those, at any alignment.
 struct Kernel {
   uint32_t values;
   void (*decode)(const uint8_t* stored, size_t groups, float* out);
+  IntegerCodes codes;
+  /// Stops short of the multiplication. Present where `codes` has a group size.
+  void (*unpack)(const uint8_t* stored, size_t groups, UnpackedBlocks out) = nullptr;
 };
 
 /// The fields of a block that big-endian files reverse: `count` fields of `width` bytes from byte `offset`.

@@ -54,11 +54,18 @@ struct BitStream {
   U16 raise = multipliers(std::make_index_sequence<8>());
 };
 
+constexpr IntegerCodes codes_of_width(uint8_t bits, bool is_signed) {
+  return {.lowest = static_cast<int16_t>(is_signed ? -(1 << (bits - 1)) : 0), .bits = bits};
+}
+
 template <class T>
-constexpr Kernel kElements = make_kernel<Elements<T>, 16, 16 * sizeof(T)>();
+constexpr Kernel kElements =
+    make_kernel<Elements<T>, 16, 16 * sizeof(T),
+                sizeof(T) == 1 ? codes_of_width(8, std::is_signed_v<T>) : IntegerCodes{}>();
 
 template <int Bits, class Lanes, bool AwqOrder = false>
-constexpr Kernel kBitStream = make_kernel<BitStream<Bits, Lanes, AwqOrder>, 64, 8 * Bits>();
+constexpr Kernel kBitStream = make_kernel<BitStream<Bits, Lanes, AwqOrder>, 64, 8 * Bits,
+                                          codes_of_width(Bits, std::is_same_v<Lanes, I16>)>();
 
 }  // namespace
 

@@ -21,7 +21,7 @@ TF_INLINE void for_each_two_bit_run(auto decode) {
 
 /// 16 bytes of 4-bit scale and minimum | 64 bytes of codes | f16 d | f16 dmin
 struct Q2K {
-  TF_INLINE void operator()(const uint8_t* block, float* out) const {
+  TF_INLINE void operator()(const uint8_t* block, auto out) const {
     const RunScales scales(load<U8>(block) & nibble, load_half(block + 80));
     const RunScales minimums(field(load<U8>(block), 4, nibble), -load_half(block + 82));
     for_each_two_bit_run([&](size_t run, size_t byte, int n) {
@@ -34,7 +34,7 @@ struct Q2K {
 
 /// 32 bytes of third bits | 64 bytes of codes, offset by 4 | 12 bytes of 6-bit scales, offset by 32 | f16 d
 struct Q3K {
-  TF_INLINE void operator()(const uint8_t* block, float* out) const {
+  TF_INLINE void operator()(const uint8_t* block, auto out) const {
     const auto low = load<uint64_t>(block + 96);
     const auto high = load<uint32_t>(block + 104);
     const U8 six_bits = (as<U8>(U64{low, low >> 4}) & nibble) |
@@ -56,7 +56,7 @@ struct Q3K {
 /// 128 bytes, each 32 holding a run of low nibbles and a run of high ones
 template <bool FiveBit>
 struct Q4OrQ5K {
-  TF_INLINE void operator()(const uint8_t* block, float* out) const {
+  TF_INLINE void operator()(const uint8_t* block, auto out) const {
     // Runs 0-3 have their six bits in words 0 and 1. Runs 4-7 have four in word 2 and two atop the others.
     const auto scale_word = load<uint32_t>(block + 4);
     const auto minimum_word = load<uint32_t>(block + 8);
@@ -90,7 +90,7 @@ struct Q4OrQ5K {
 
 /// 128 bytes of low nibbles | 64 bytes of high bit pairs | 16 signed scales | f16 d. Codes are offset by 32.
 struct Q6K {
-  TF_INLINE void operator()(const uint8_t* block, float* out) const {
+  TF_INLINE void operator()(const uint8_t* block, auto out) const {
     const RunScales scales(load<U8>(block + 192), load_half(block + 208));
     for_each_two_bit_run([&](size_t run, size_t byte, int n) {
       const U8 low =
@@ -106,10 +106,10 @@ struct Q6K {
 
 }  // namespace
 
-constexpr Kernel kQ2_K = make_kernel<Q2K, 256, 84>();
-constexpr Kernel kQ3_K = make_kernel<Q3K, 256, 110>();
-constexpr Kernel kQ4_K = make_kernel<Q4OrQ5K<false>, 256, 144>();
-constexpr Kernel kQ5_K = make_kernel<Q4OrQ5K<true>, 256, 176>();
-constexpr Kernel kQ6_K = make_kernel<Q6K, 256, 210>();
+constexpr Kernel kQ2_K = make_kernel<Q2K, 256, 84, {.lowest = 0, .bits = 2, .group_size = 16}>();
+constexpr Kernel kQ3_K = make_kernel<Q3K, 256, 110, {.lowest = -4, .bits = 3, .group_size = 16}>();
+constexpr Kernel kQ4_K = make_kernel<Q4OrQ5K<false>, 256, 144, {.lowest = 0, .bits = 4, .group_size = 32}>();
+constexpr Kernel kQ5_K = make_kernel<Q4OrQ5K<true>, 256, 176, {.lowest = 0, .bits = 5, .group_size = 32}>();
+constexpr Kernel kQ6_K = make_kernel<Q6K, 256, 210, {.lowest = -32, .bits = 6, .group_size = 16}>();
 
 }  // namespace tensorferry::kernels
