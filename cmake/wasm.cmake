@@ -6,7 +6,7 @@ set_target_properties(tensorferry_module PROPERTIES OUTPUT_NAME tensorferry LINK
 
 # Code that runs for each value or each header byte is built for speed, and the rest for size.
 set(cold_sources ${loader_sources} ${module_sources})
-list(FILTER cold_sources EXCLUDE REGEX "(_kernels)\\.cpp$")
+list(FILTER cold_sources EXCLUDE REGEX "(_kernels|json_parser)\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 
 target_link_options(tensorferry_module PRIVATE

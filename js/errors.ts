@@ -18,6 +18,16 @@ export type ErrorCode =
   | 'INVALID_ARGUMENT'
   | 'NOT_INITIALIZED';
 
+/** One of several models in a folder or repository. */
+export interface ModelChoice {
+  /** Pass this as `variant` to open it. */
+  readonly variant: string;
+  /** The file that it is opened from. */
+  readonly path: string;
+  /** Its index, shards or single file. */
+  readonly files: readonly string[];
+}
+
 /** Where an error happened, as far as that is known. */
 export interface ErrorContext {
   /** The file's name, without folder or query string. */
@@ -28,6 +38,10 @@ export interface ErrorContext {
   offset?: number | undefined;
   /** The HTTP status. */
   status?: number | undefined;
+  /** The models to choose from, where the files hold several. */
+  choices?: readonly ModelChoice[] | undefined;
+  /** The shards that a model lacks. */
+  missing?: readonly string[] | undefined;
   /** The error that led to this one. */
   cause?: unknown;
 }
@@ -45,6 +59,10 @@ export class TensorFerryError extends Error {
   declare readonly offset?: number;
   /** The HTTP status, where a server refused. */
   declare readonly status?: number;
+  /** The models to choose from, where `variant` is needed or matches none. */
+  declare readonly choices?: readonly ModelChoice[];
+  /** The shards that are missing, where `partial` would open the others. */
+  declare readonly missing?: readonly string[];
 
   constructor(code: ErrorCode, message: string, context: ErrorContext = {}) {
     super(message);

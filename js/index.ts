@@ -2,7 +2,7 @@ export { type CacheEntry, deleteCache, listCache } from './cache/index.js';
 export type { MetadataValue, NumericArray } from './catalog/catalog.js';
 export { convertBF16ToF32CPU, convertF16ToF32CPU, loadTensorToCPU } from './cpu.js';
 export * from './dtypes.js';
-export { type ErrorCode, type ErrorContext, TensorFerryError } from './errors.js';
+export { type ErrorCode, type ErrorContext, type ModelChoice, TensorFerryError } from './errors.js';
 export * from './gpu/predicates.js';
 export * from './gpu/tensor.js';
 export type * from './location.js';

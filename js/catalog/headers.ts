@@ -1,12 +1,16 @@
 // Fetches the files and bytes that the model reader asks for.
+import type { ModelReader } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
+import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
+import { isAbsent } from '../source/failures.js';
 import type { ByteSource, Cursor, Slab } from '../source/source.js';
-import { check, parse, withSlots } from '../wasm.js';
-import type { Job, ModelReader, Progress } from './reader.js';
+import { check, withSlots } from '../wasm.js';
 
-/** A browser has six connections to an HTTP/1 host, and Node warns of more than ten listeners on one signal. */
+/** A browser has six connections to an HTTP/1 host; two more keep them busy. */
 const CONCURRENT_FILES = 8;
+/** Small tensors are a few bytes each, so their requests cost only round trips. */
+const CONCURRENT_CONTENTS = 32;
 
 export interface OpenedFile {
   source: ByteSource;
@@ -16,7 +20,14 @@ export interface OpenedFile {
   dataStart?: number | undefined;
 }
 
-async function readFile(
+export interface ReadFiles {
+  /** By the reader's index; file 0 is the entry. */
+  opened: OpenedFile[];
+  /** What the source said of each file that it did not give, by name. */
+  absences: Map<string | undefined, TensorFerryError>;
+}
+
+async function readHeader(
   reader: ModelReader,
   index: number,
   file: OpenedFile,
@@ -25,68 +36,92 @@ async function readFile(
 ) {
   const { source } = file;
   let cursor: Cursor | undefined;
-  let position = 0;
   let end = 0;
-  let progress = parse<Progress>(reader.progress(index));
+  let state = reader.fileState(index);
   try {
-    while (progress.read) {
-      const { offset, length, atLeast, windowEnd = Infinity } = progress.read;
-      if (!cursor || offset !== position || offset + atLeast > end) {
+    while (state.length) {
+      const { offset, length, atLeast } = state;
+      if (!cursor || offset + atLeast > end) {
         cursor?.close();
-        end = windowEnd;
+        end = state.windowEnd;
         cursor = source.open(offset, end, signal);
       }
       const bytes = await cursor.read(slab, length, atLeast);
-      position = offset + bytes.length;
       check(withSlots([bytes], () => reader.supply(index, bytes.length, source.size ?? -1, source.seekable)));
-      progress = parse(reader.progress(index));
-      if (progress.keep > offset) {
+      state = reader.fileState(index);
+      if (state.keep > offset) {
         // The slab's memory can be taken over. Any other may be the caller's, who is free to change it later.
-        const kept = bytes.subarray(0, progress.keep - offset);
+        const kept = bytes.subarray(0, state.keep - offset);
         file.header.push(kept.buffer === slab.buffer ? kept : new Uint8Array(kept));
         slab.buffer = new ArrayBuffer(0);
       }
+      if (state.length && taskIsLong()) await breathe();
     }
   } finally {
     cursor?.close();
   }
-  file.dataStart = progress.dataStart;
+  for (; state.parsing; state = reader.fileState(index)) {
+    if (taskIsLong()) await breathe();
+    signal.throwIfAborted();
+    check(reader.parseSome(index));
+  }
+  if (state.dataStart >= 0) file.dataStart = state.dataStart;
 }
 
-/** Object stores answer 403 for a file that is not there, and for any but the one that a URL was signed for. */
-function meansAbsent(error: unknown): boolean {
-  return error instanceof TensorFerryError && (error.code === 'NOT_FOUND' || error.code === 'HTTP');
+/** Runs `work` for each number below `count`, some at a time. Nothing is still running when this settles. */
+async function inParallel(
+  count: number,
+  atOnce: number,
+  { signal, fail }: Operation,
+  work: (index: number, slab: Slab) => Promise<void>,
+) {
+  let next = 0;
+  const worker = async () => {
+    const slab = { buffer: new ArrayBuffer(0) };
+    while (next < count && !signal.aborted) await work(next++, slab).catch(fail);
+  };
+  await Promise.all(Array.from({ length: Math.min(count, atOnce) }, worker));
+  signal.throwIfAborted();
 }
 
-/** Runs the reader to its end, and gives the files by their index. Nothing is still running when this settles. */
+/** Runs the reader to its end. @internal */
 export async function readHeaders(
   reader: ModelReader,
-  open: (job: Job) => Promise<ByteSource>,
-  { signal, fail }: Operation,
-): Promise<OpenedFile[]> {
-  const files: OpenedFile[] = [];
+  open: (file: number, path: string) => Promise<ByteSource>,
+  { opened, absences }: ReadFiles,
+  operation: Operation,
+): Promise<void> {
+  const { signal } = operation;
 
-  async function work(jobs: IterableIterator<Job>) {
-    const slab = { buffer: new ArrayBuffer(0) };
-    for (const job of jobs) {
-      try {
-        signal.throwIfAborted();
-        const file = files[job.file] ?? { source: await open(job), header: [] };
-        files[job.file] = file;
-        await readFile(reader, job.file, file, slab, signal);
-        if (job.optional && file.dataStart === undefined) await file.source.reject?.();
-      } catch (error) {
-        if (!job.optional || !meansAbsent(error)) return fail(error);
-        reader.markAbsent(job.file);
-      }
+  async function readFile(wanted: number, slab: Slab) {
+    const { file: index, path } = reader.wantedFile(wanted);
+    try {
+      const file: OpenedFile = { source: await open(index, path), header: [] };
+      opened[index] = file;
+      await readHeader(reader, index, file, slab, signal);
+      if (file.dataStart === undefined) await file.source.reject?.();
+    } catch (error) {
+      if (!(error instanceof TensorFerryError) || !['NOT_FOUND', 'HTTP'].includes(error.code)) throw error;
+      const refused = error.code === 'HTTP';
+      if (!reader.supplyNothing(index, refused, isAbsent(error) ? '' : error.message)) throw error;
+      absences.set(error.file, error);
     }
   }
 
-  for (let jobs = parse<Job[]>(reader.round()); jobs.length; jobs = parse(reader.round())) {
-    const queue = jobs.values();
-    await Promise.all(jobs.slice(0, CONCURRENT_FILES).map(() => work(queue)));
+  async function readContent(wanted: number, slab: Slab) {
+    const { file, offset, length } = reader.wantedContent(wanted);
+    const cursor = (opened[file] as OpenedFile).source.open(offset, offset + length, signal);
+    const bytes = await cursor.read(slab, length).finally(() => cursor.close());
+    check(withSlots([bytes], () => reader.supplyContent(wanted, bytes.length)));
+  }
+
+  while (!reader.complete()) {
+    const files = reader.wantedFileCount();
+    const contents = reader.wantedContentCount();
+    if (files) await inParallel(files, CONCURRENT_FILES, operation, readFile);
+    if (contents) await inParallel(contents, CONCURRENT_CONTENTS, operation, readContent);
+    if (taskIsLong()) await breathe();
     signal.throwIfAborted();
     check(reader.advance());
   }
-  return files;
 }

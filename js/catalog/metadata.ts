@@ -1,6 +1,6 @@
-import { parse, withSlots } from '../wasm.js';
+import type { CatalogSummary, ModelReader } from '../../wasm/prebuilt/tensorferry.js';
+import { parse, wasm, withSlots } from '../wasm.js';
 import { deepFreeze, FrozenMap, put } from './frozen.js';
-import type { PackedMetadata, Summary } from './reader.js';
 
 /** A GGUF array of numbers. */
 export type NumericArray =
@@ -41,6 +41,8 @@ interface Slice {
   joined?: true;
 }
 type Described = string | boolean | Slice | Described[];
+/** Where a GGUF value lies in its file. */
+type PackedEntry = [key: string, type: number, start: number, end: number];
 type Lazy = () => MetadataValue;
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
@@ -105,9 +107,13 @@ function rangeReader(pieces: Uint8Array[]): (start: number, end: number) => Uint
   };
 }
 
-function packedMetadata({ entries, bigEndian, countWidth }: PackedMetadata, header: Uint8Array[]): Metadata {
+function packedMetadata(
+  entries: PackedEntry[],
+  { bigEndian, countWidth }: CatalogSummary,
+  header: Uint8Array[],
+): Metadata {
   const read = rangeReader(header);
-  const decode = ([, type, start, end]: PackedMetadata['entries'][number], rawStrings: boolean) => {
+  const decode = ([, type, start, end]: PackedEntry, rawStrings: boolean) => {
     const bytes = read(start, end);
     const answer = withSlots([bytes], (module) =>
       module.metadataValue(bytes.length, type, bigEndian, countWidth, rawStrings),
@@ -127,10 +133,11 @@ function packedMetadata({ entries, bigEndian, countWidth }: PackedMetadata, head
   };
 }
 
-/** `headerOf` gives the bytes that were kept of a file. */
-export function readMetadata(summary: Summary, headerOf: (file: number) => Uint8Array[]): Metadata {
-  if (summary.packed) return packedMetadata(summary.packed, headerOf(summary.packed.file));
+/** `header` is what was kept of the first shard. @internal */
+export function readMetadata(reader: ModelReader, summary: CatalogSummary, header: Uint8Array[]): Metadata {
+  const answer = wasm().catalogMetadata(reader);
+  if (summary.format === 'gguf') return packedMetadata(parse(answer), summary, header);
   const metadata = new FrozenMap<MetadataValue>();
-  for (const [key, value] of summary.metadata ?? []) put(metadata, key, deepFreeze(value as MetadataValue));
+  for (const [key, value] of parse<[string, MetadataValue][]>(answer)) put(metadata, key, deepFreeze(value));
   return { metadata, metadataBytes: () => undefined };
 }

@@ -62,6 +62,8 @@ export class Model implements Disposable {
   readonly storedTensors: ReadonlyMap<string, ModelTensor>;
   /** The files that hold tensor data, by `shardIndex`. */
   readonly files: readonly { readonly name: string; readonly size: number | undefined }[];
+  /** The parsed `config.json`, where opening read one or was given it. */
+  readonly config: Readonly<Record<string, unknown>> | undefined;
 
   /** @internal */
   constructor(reader: TensorReader) {
@@ -71,6 +73,7 @@ export class Model implements Disposable {
     this.tensors = catalog.tensors;
     this.storedTensors = catalog.storedTensors;
     this.files = catalog.files.map(({ name, size }) => ({ name, size }));
+    this.config = catalog.config;
     readers.set(this, reader);
   }
 

@@ -1,5 +1,5 @@
 import { Operation } from '../async/operation.js';
-import { type Catalog, readCatalog } from '../catalog/catalog.js';
+import { type Catalog, type CatalogOptions, readCatalog } from '../catalog/catalog.js';
 import { type ModelSource, resolveOrigin, type SourceOptions } from '../source/origin.js';
 import { hashEntry, type VerifyOptions, verifiedFiles } from '../transfer/verification.js';
 import { init } from '../wasm.js';
@@ -7,11 +7,9 @@ import { Model } from './model.js';
 import { TensorReader } from './reader.js';
 
 /** How a model is opened. */
-export interface OpenOptions extends SourceOptions, VerifyOptions {
+export interface OpenOptions extends SourceOptions, VerifyOptions, CatalogOptions {
   /** Aborts the opening. Each load takes its own signal. */
   signal?: AbortSignal | undefined;
-  /** The content of `config.json`, for quantized safetensors that cannot reach the file beside them. */
-  config?: object | string | undefined;
 }
 
 /** Reads a model's headers, and nothing more. The format is told from the content. */
@@ -23,7 +21,7 @@ export function openModel(source: ModelSource, options: OpenOptions = {}): Promi
     try {
       await operation.until(init());
       const hashed = options.sha256 === undefined ? undefined : await hashEntry(origin, options.sha256);
-      catalog = await readCatalog({ ...origin, entry: hashed ?? origin.entry }, options.config, operation);
+      catalog = await readCatalog({ ...origin, entry: hashed ?? origin.entry }, options, operation);
       const files = await verifiedFiles(catalog, options.verify, hashed);
       operation.signal.throwIfAborted();
       return new Model(new TensorReader(catalog, files));

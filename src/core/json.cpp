@@ -7,60 +7,6 @@
 #include "core/number_text.h"
 
 namespace tensorferry {
-namespace {
-
-constexpr unsigned kParseFlags =
-    rapidjson::kParseInsituFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
-
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes the names of a handler's functions.
-
-/// A handler must take every kind of number. Here all are doubles, as in JavaScript.
-struct NoIntegers {
-  static bool Int(int /*value*/) { return false; }
-  static bool Uint(unsigned /*value*/) { return false; }
-  static bool Int64(int64_t /*value*/) { return false; }
-  static bool Uint64(uint64_t /*value*/) { return false; }
-};
-
-double parse_number(const char* text, unsigned length) {
-  uint64_t whole = 0;
-  const bool is_short_and_whole =
-      length <= 15 && std::from_chars(text, text + length, whole).ptr == text + length;
-  return is_short_and_whole ? static_cast<double>(whole) : tf_parse_number(text, length);
-}
-
-/// Builds a document, and stops the parser before nesting or the number of values passes its limit.
-class LimitedBuilder : public NoIntegers {
- public:
-  explicit LimitedBuilder(rapidjson::Document& document) : document_(document) {}
-
-  bool Null() { return count() && document_.Null(); }
-  bool Bool(bool value) { return count() && document_.Bool(value); }
-  bool Double(double value) { return count() && document_.Double(value); }
-  bool RawNumber(const char* text, unsigned length, bool /*copy*/) {
-    return Double(parse_number(text, length));
-  }
-  bool String(const char* text, unsigned length, bool copy) {
-    return count() && document_.String(text, length, copy);
-  }
-  bool Key(const char* text, unsigned length, bool copy) { return String(text, length, copy); }
-  bool StartObject() { return enter() && document_.StartObject(); }
-  bool StartArray() { return enter() && document_.StartArray(); }
-  bool EndObject(unsigned members) { return leave() && document_.EndObject(members); }
-  bool EndArray(unsigned items) { return leave() && document_.EndArray(items); }
-
- private:
-  bool count() { return ++values_ <= limits::kJsonValues; }
-  bool enter() { return count() && ++depth_ <= limits::kNesting; }
-  bool leave() { return depth_-- > 0; }
-
-  rapidjson::Document& document_;
-  uint32_t values_ = 0;
-  uint32_t depth_ = 0;
-};
-// NOLINTEND(readability-identifier-naming)
-
-}  // namespace
 
 Json Json::operator[](std::string_view key) const {
   if (!is_object()) return {};
@@ -108,31 +54,10 @@ std::optional<Shape> Json::shape() const {
   return shape;
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the pool initialises what it hands out.
-JsonDocument::JsonDocument(std::string text)
-    : text_(std::move(text)), pool_(inline_values_, kInlineBytes), document_(&pool_) {}
-
-Result<std::unique_ptr<JsonDocument>> JsonDocument::parse(std::string text) {
-  auto parsed = std::make_unique<JsonDocument>(std::move(text));
-  const size_t start = parsed->text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  rapidjson::ParseResult outcome;
-  auto generate = [&](rapidjson::Document& document) {
-    LimitedBuilder builder(document);
-    rapidjson::InsituStringStream stream(parsed->text_.data() + start);
-    outcome = rapidjson::Reader().Parse<kParseFlags>(stream, builder);
-    return !outcome.IsError();
-  };
-  parsed->document_.Populate(generate);
-  if (!outcome.IsError()) return parsed;
-
-  const uint64_t offset = start + outcome.Offset();
-  if (outcome.Code() == rapidjson::kParseErrorTermination) {
-    return fail_at(offset, ErrorCode::LimitExceeded,
-                   {"the JSON nests deeper than ", limits::kNesting, " levels or holds more than ",
-                    limits::kJsonValues, " values."});
-  }
-  return fail_at(offset, offset >= parsed->text_.size() ? ErrorCode::Truncated : ErrorCode::Malformed,
-                 {"the JSON is broken or cut short at its byte ", offset, ". Download or export it again."});
+std::unique_ptr<JsonDocument> JsonDocument::copy_of(Json value) {
+  auto copy = std::make_unique<JsonDocument>("");
+  if (value) copy->document_.CopyFrom(*value.value_, copy->pool_, /*copyConstStrings=*/true);
+  return copy;
 }
 
 JsonWriter& JsonWriter::text(std::string_view value) {
@@ -171,9 +96,12 @@ JsonWriter& JsonWriter::copy(Json value) {
   }
   if (value && value.value_->IsString()) return text(value.text());
   if (value && value.value_->IsBool()) return flag(value.flag());
-  const double number = value.number().value_or(NAN);
+  return number(value.number().value_or(NAN));
+}
+
+JsonWriter& JsonWriter::number(double value) {
   char digits[32];
-  return raw(std::isfinite(number) ? std::string_view(digits, tf_format_number(number, digits)) : "null");
+  return raw(std::isfinite(value) ? std::string_view(digits, tf_format_number(value, digits)) : "null");
 }
 
 JsonWriter& JsonWriter::raw(std::string_view json) {

@@ -48,6 +48,7 @@ class Json {
   [[nodiscard]] std::optional<Shape> shape() const;
 
  private:
+  friend class JsonDocument;
   friend class JsonWriter;
   const rapidjson::Value* value_ = nullptr;
 };
@@ -57,19 +58,32 @@ struct Json::Member {
   Json value;
 };
 
-/// Owns a text and the values parsed from it.
+/// Owns a text and the values parsed from it. It accepts a leading BOM, and NaN and Infinity as Python writes
+/// them.
 class JsonDocument {
  public:
-  /// Accepts a leading BOM, and NaN and Infinity as Python writes them.
   static Result<std::unique_ptr<JsonDocument>> parse(std::string text);
+  /// A document of one value, which outlives the value's own.
+  static std::unique_ptr<JsonDocument> copy_of(Json value);
 
-  explicit JsonDocument(std::string text);
+  /// Parses nothing yet. The JSON begins at byte `start` of the text.
+  explicit JsonDocument(std::string text, size_t start = 0);
+  /// Parses about `bytes` more of the text, and says whether it is now done.
+  Result<bool> parse_some(size_t bytes);
+
+  /// Null until parsing is done.
   [[nodiscard]] Json root() const { return Json(document_); }
 
  private:
+  class Builder;
   static constexpr size_t kInlineBytes = 2048;
 
   std::string text_;
+  size_t start_;
+  rapidjson::InsituStringStream stream_;
+  rapidjson::Reader reader_;
+  uint32_t values_ = 0;
+  uint32_t depth_ = 0;
   alignas(8) char inline_values_[kInlineBytes];  ///< Spares small requests an allocation.
   rapidjson::MemoryPoolAllocator<> pool_;
   rapidjson::Document document_;
@@ -84,9 +98,10 @@ class JsonWriter {
   JsonWriter& text(const char* value);
   JsonWriter& text(std::string_view value);
   JsonWriter& size(uint64_t value);
+  /// One that is not finite becomes null.
+  JsonWriter& number(double value);
   JsonWriter& flag(bool value);
   JsonWriter& sizes(std::span<const uint64_t> values);
-  /// A number that is not finite becomes null.
   JsonWriter& copy(Json value);
   /// Text that is already JSON.
   JsonWriter& raw(std::string_view json);

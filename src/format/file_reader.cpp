@@ -3,12 +3,15 @@
 #include <utility>
 
 #include "core/limits.h"
+#include "format/checks.h"
 #include "format/safetensors.h"
 
 namespace tensorferry::format {
 namespace {
 
+// How much is read or parsed in one call.
 constexpr uint64_t kChunkBytes = 256 * 1024;
+constexpr size_t kChunkEntries = 4096;
 
 // A header of unknown length is asked for in three windows, so it takes at most three round trips. Most
 // models' headers end in the first, vocabularies in the second, and shards' headers in a smaller first one.
@@ -16,13 +19,10 @@ constexpr uint64_t kFirstWindow = 512 * 1024;
 constexpr uint64_t kFirstShardWindow = 64 * 1024;
 constexpr uint64_t kSecondWindow = 6 * kMiB;
 
-/// A forward-only source holds on to everything up to the tiny tensors, which writers put first.
-constexpr uint64_t kStreamLookahead = 16 * kMiB;
-
 }  // namespace
 
 std::optional<Read> FileReader::next_read() const {
-  if (state_ != State::Reading) return next_values_read();
+  if (state_ != State::Reading) return std::nullopt;
   Read read{.offset = received_};
   const uint64_t first_window = expected ? kFirstShardWindow : kFirstWindow;
   if (expected == FileKind::Json) {
@@ -42,18 +42,40 @@ std::optional<Read> FileReader::next_read() const {
 Status FileReader::supply(Bytes bytes, SourceFacts facts) {
   const Read read = *next_read();
   size = facts.size;
-  seekable_ = facts.seekable;
+  seekable = facts.seekable;
   const bool ended = bytes.size() < read.at_least;
   if (ended && !size) size = read.offset + bytes.size();
-  Status status = state_ == State::Reading ? take_header(bytes, ended || read.offset + bytes.size() == size)
-                                           : take_values(read, bytes);
+  return tolerate(take_header(bytes, ended || read.offset + bytes.size() == size));
+}
+
+bool FileReader::supply_nothing(bool refused, std::string message) {
+  if (tolerance < (refused ? Tolerance::Refusal : Tolerance::Absence)) return false;
+  state_ = State::Unread;
+  if (!message.empty()) fault = {.code = ErrorCode::NotFound, .message = std::move(message)};
+  return true;
+}
+
+Status FileReader::parse_some() {
+  return tolerate(state_ == State::ParsingJson ? parse_json() : read_entries());
+}
+
+Status FileReader::tolerate(Status status) {
   if (status) return status;
-  // Some servers answer every unknown path with a page, or with nothing.
-  if (optional && kind != expected) {
-    mark_absent();
-    return {};
+  Failure failure = in_file(name(), status.error());
+  // Some servers answer every unknown path with a page, a message or nothing.
+  const bool other_content = kind != expected;
+  if (tolerance < (other_content ? Tolerance::Refusal : Tolerance::Anything)) return failure;
+  if (received_ == 0) {
+    fault = in_file(name(), fail(ErrorCode::Truncated, {"it is empty."})).error();
+  } else if (!other_content) {
+    fault = failure.error();
+  } else if (!is_web_page(text_)) {
+    fault = in_file(name(), fail(ErrorCode::NotAModel,
+                                 {"it starts with ", Quoted{std::string_view(text_).substr(0, 16)}, "."}))
+                .error();
   }
-  return in_file(name(), status.error());
+  state_ = State::Unread;
+  return {};
 }
 
 Status FileReader::take_header(Bytes bytes, bool ended) {
@@ -65,21 +87,15 @@ Status FileReader::take_header(Bytes bytes, bool ended) {
   }
   if (!kind) {
     if (received_ < kSniffBytes && !ended) return {};
-    TF_TRY(found, sniff(std::string_view(text_).substr(0, kSniffBytes)));
+    TF_TRY(found, sniff(std::string_view(text_).substr(0, kSniffBytes), name()));
     if (expected && found != expected) return damaged({"it is not in the format of the model's other files"});
     kind = found;
     if (kind == FileKind::Gguf)
       TF_CHECK(take_gguf(bytes_of(std::span<const char>(std::exchange(text_, {})))));
   }
   if (kind == FileKind::Safetensors) TF_CHECK(take_safetensors());
-  if (kind == FileKind::Json) {
-    if (size.value_or(received_) > limits::kHeaderBytes)
-      return over_limit("bytes in a header", limits::kHeaderBytes);
-    needed_ = received_ + 1;
-    data_start = received_;
-    if (ended) TF_CHECK(parse_json(std::move(text_)));
-  }
-  if (state_ == State::Complete) {
+  if (kind == FileKind::Json) TF_CHECK(take_json(ended));
+  if (state_ != State::Reading) {
     received_ = std::min(received_, needed_);
   } else if (ended || (kind != FileKind::Json && needed_ > size.value_or(kMaxSize))) {
     return truncated(size.value_or(received_), needed_);
@@ -105,43 +121,43 @@ Status FileReader::take_safetensors() {
   if (size >= needed_ && received_ < needed_) text_.reserve(needed_ + kChunkBytes);
   if (received_ < needed_) return {};
   text_.resize(needed_);
-  TF_CHECK(parse_json(std::move(text_.erase(0, kSafetensorsLengthBytes))));
-  TF_TRY(found, safetensors_tensors(json(), data_start, size));
-  tensors = std::move(found);
-  // The rest of the document is many times the size of the tensors made from it.
-  return parse_json(std::string(JsonWriter().copy(json()["__metadata__"]).view()));
-}
-
-Status FileReader::parse_json(std::string text) {
-  TF_TRY(document, JsonDocument::parse(std::move(text)));
-  document_ = std::move(document);
-  state_ = State::Complete;
+  document_ = std::make_unique<JsonDocument>(std::move(text_), kSafetensorsLengthBytes);
+  state_ = State::ParsingJson;
   return {};
 }
 
-std::optional<Read> FileReader::next_values_read() const {
-  if (values_read_ == wanted_.size()) return std::nullopt;
-  const Tensor& first = *wanted_[values_read_];
-  if (!seekable_ && first.end() > data_start + kStreamLookahead) return std::nullopt;
-  // A forward-only source can give again only what it has read without a gap.
-  const uint64_t start = seekable_           ? first.offset
-                         : values_read_ == 0 ? data_start
-                                             : wanted_[values_read_ - 1]->end();
-  uint64_t end = first.end();
-  for (size_t i = values_read_; i < wanted_.size() && wanted_[i]->end() <= first.offset + kMiB; ++i)
-    end = wanted_[i]->end();
-  return Read{.offset = start, .length = end - start, .at_least = end - start, .window_end = end};
+Status FileReader::take_json(bool ended) {
+  if (size.value_or(received_) > limits::kHeaderBytes)
+    return over_limit("bytes in a header", limits::kHeaderBytes);
+  needed_ = received_ + 1;
+  data_start = received_;
+  if (!ended) {
+    text_.reserve(size.value_or(0));
+    return {};
+  }
+  document_ = std::make_unique<JsonDocument>(std::move(text_));
+  state_ = State::ParsingJson;
+  return {};
 }
 
-Status FileReader::take_values(const Read& read, Bytes bytes) {
-  const uint64_t end = read.offset + read.length;
-  if (bytes.size() < read.length) return truncated(read.offset + bytes.size(), end);
-  for (; values_read_ < wanted_.size() && wanted_[values_read_]->end() <= end; ++values_read_) {
-    Tensor& tensor = *wanted_[values_read_];
-    GgufCursor in{.bytes = bytes, .position = tensor.offset - read.offset};
-    const auto width = static_cast<uint32_t>(*tensor.size / tensor.elements());
-    for (uint64_t i = 0; i < tensor.elements(); ++i) tensor.details().values.push_back(in.integer(width));
-  }
+Status FileReader::parse_json() {
+  TF_TRY(done, document_->parse_some(kChunkBytes));
+  if (done) state_ = kind == FileKind::Json ? State::Complete : State::ReadingEntries;
+  return {};
+}
+
+Status FileReader::read_entries() {
+  const Json header = document_->root();
+  const Range members{entries_read_, std::min(kChunkEntries, header.member_count() - entries_read_)};
+  TF_CHECK(read_safetensors_entries(header, members, data_start, tensors));
+  entries_read_ = members.end();
+  if (members.count == kChunkEntries) return {};
+
+  TF_TRY(end, check_safetensors_layout(tensors, data_start, size));
+  bytes_after_tensors = size.value_or(end) - end;
+  // The rest of the document is many times the size of the tensors made from it.
+  document_ = JsonDocument::copy_of(header["__metadata__"]);
+  state_ = State::Complete;
   return {};
 }
 

@@ -1,12 +1,14 @@
 #include "format/gguf.h"
 
 #include "core/limits.h"
-#include "dtype/dtype.h"
+#include "format/checks.h"
+#include "format/gguf_types.h"
 
 namespace tensorferry::format {
 namespace {
 
 constexpr uint64_t kNameBytes = 65'535;
+constexpr std::string_view kOriginalShapePrefix = "comfy.gguf.orig_shape.";
 
 Result<std::string_view> read_name(GgufCursor& in) {
   const uint64_t length = in.count();
@@ -25,52 +27,13 @@ bool is_integer(uint32_t type) {
   return type < GgufValueType::kFloat32 || (type > GgufValueType::kArray && type < GgufValueType::kFloat64);
 }
 
-Status set_type(Tensor& tensor, uint32_t type_id) {
-  if (!element_count(tensor.shape)) return invalid_shape();
-  const Dtype* dtype = find_ggml_dtype(type_id);
-  if (dtype == nullptr) {
-    tensor.dtype = concat({"UNKNOWN_", type_id});
-    tensor.set_problem(
-        {"ggml type ", type_id,
-         " is unknown: it is a fork's, or newer than this library. Use another quantization."});
-    return {};
-  }
-  tensor.dtype = dtype->name;
-  if (dtype->kind == DtypeKind::Retired) {
-    tensor.set_problem(
-        {"ggml has retired type ", type_id, " (", dtype->name, "). Use another quantization."});
-    return {};
-  }
-  if (column_count(tensor.shape) % dtype->block_size != 0) {
-    return damaged({"the rows of shape ", shape_text(tensor.shape), " are not whole ", dtype->name,
-                    " blocks of ", dtype->block_size},
-                   ErrorCode::SizeMismatch);
-  }
-  tensor.size = dtype->byte_size(tensor.elements());
-  if (!tensor.size) return invalid_shape();
-  return {};
-}
-
-/// PrismML's early files use Q2_0's id for blocks of 128 values in 34 bytes. Only the room that a tensor is
-/// given tells them apart, and padding hides the difference in a small one, so one such tensor speaks for the
-/// whole file.
-void mark_foreign_q2_0(const Tensors& tensors, uint64_t alignment, std::optional<uint64_t> file_size) {
-  const auto foreign_size = [](const Tensor& tensor) { return tensor.elements() / 128 * 34; };
-  bool foreign = false;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const Tensor& tensor = *tensors[i];
-    if (tensor.dtype != "Q2_0" || column_count(tensor.shape) % 128 != 0) continue;
-    const uint64_t next = i + 1 < tensors.size() ? tensors[i + 1]->offset : file_size.value_or(kMaxSize);
-    const uint64_t foreign_end = tensor.offset + foreign_size(tensor);
-    foreign |= next < tensor.end() && next >= foreign_end && next <= round_up(foreign_end, alignment);
-  }
-  for (const auto& tensor : tensors) {
-    if (!foreign || tensor->dtype != "Q2_0") continue;
-    tensor->size = foreign_size(*tensor);
-    tensor->set_problem(
-        {"this file uses type 42 for PrismML's blocks of 128 values in 34 bytes, not for ggml's Q2_0 "
-         "(64 values in 18 bytes). Use a file made for mainline llama.cpp."});
-  }
+/// Reads an array of integers, outermost dimension first. Any other value gives an empty shape.
+Shape read_shape(GgufCursor& in) {
+  const uint32_t type = in.u32();
+  const uint64_t rank = in.count();
+  Shape shape(is_integer(type) && rank <= limits::kRank ? rank : 0);
+  for (uint64_t& dimension : shape) dimension = in.integer(kGgufValueTypes[type].width);
+  return shape;
 }
 
 }  // namespace
@@ -141,8 +104,13 @@ Result<bool> GgufParser::read_key(GgufCursor& in) {
     const uint64_t value = in.integer(kGgufValueTypes[type].width);
     if (in.overran()) return false;
     *setting = value;
-    in.position = start;
+  } else if (type == GgufValueType::kArray && key.starts_with(kOriginalShapePrefix)) {
+    Shape shape = read_shape(in);
+    if (in.overran()) return false;
+    header_.original_shapes.push_back(
+        {std::string(key.substr(kOriginalShapePrefix.size())), std::move(shape)});
   }
+  in.position = start;
   GgufEntry& entry = header_.metadata.emplace_back();
   entry.key = key;
   entry.type = type;
@@ -201,12 +169,13 @@ Result<bool> GgufParser::read_tensor(GgufCursor& in) {
   const uint64_t offset = in.integer(8);
   if (in.overran()) return false;
 
-  Tensor& tensor = add_tensor(tensors_, name);
+  Tensor& tensor = tensors_.emplace_back();
+  tensor.name = name;
   tensor.shape = std::move(shape);
   tensor.offset = offset;
   tensor.big_endian = in.encoding.big_endian;
   --tensors_left_;
-  if (auto typed = set_type(tensor, type_id); !typed) return in_tensor(name, typed.error());
+  if (auto typed = set_ggml_type(tensor, type_id); !typed) return in_tensor(name, typed.error());
   return true;
 }
 
@@ -215,17 +184,17 @@ uint64_t GgufParser::data_start() const { return round_up(needed_, header_.align
 Result<Tensors> GgufParser::take_tensors(std::optional<uint64_t> file_size) {
   const uint64_t alignment = header_.alignment;
   if (alignment == 0 || alignment > UINT32_MAX) return damaged({"general.alignment is ", alignment});
-  for (const auto& tensor : tensors_) {
-    const auto offset = checked_add(data_start(), tensor->offset);
-    if (!offset || !checked_add(*offset, tensor->size.value_or(0)) || tensor->offset % alignment != 0) {
+  for (Tensor& tensor : tensors_) {
+    const auto offset = checked_add(data_start(), tensor.offset);
+    if (!offset || !checked_add(*offset, tensor.size.value_or(0)) || tensor.offset % alignment != 0) {
       Failure failure =
-          damaged({"its offset ", tensor->offset, " is too large or not a multiple of ", alignment});
-      return in_tensor(tensor->name, std::move(failure));
+          damaged({"its offset ", tensor.offset, " is too large or not a multiple of ", alignment});
+      return in_tensor(tensor.name, std::move(failure));
     }
-    tensor->offset = *offset;
+    tensor.offset = *offset;
   }
   sort_by_position(tensors_);
-  mark_foreign_q2_0(tensors_, alignment, file_size);
+  mark_foreign_blocks(tensors_, alignment, file_size);
   TF_CHECK(check_extents(tensors_, file_size));
   return std::move(tensors_);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/gguf_cursor.h"
-#include "format/tensor.h"
+#include "tensor/tensor.h"
 
 namespace tensorferry::format {
 
@@ -13,6 +13,12 @@ struct GgufEntry {
   Range value;
 };
 
+/// The true shape of a tensor that ComfyUI-GGUF reshaped into rows of whole blocks.
+struct OriginalShape {
+  std::string tensor;
+  Shape shape;
+};
+
 struct GgufHeader {
   GgufEncoding encoding;
   std::vector<GgufEntry> metadata;  ///< In file order; a key may repeat.
@@ -20,6 +26,7 @@ struct GgufHeader {
   uint64_t split_number = 0;  ///< From 0.
   uint64_t split_count = 0;   ///< Only a count above 1 means that the model is split.
   uint64_t split_tensors = 0;
+  std::vector<OriginalShape> original_shapes;
 };
 
 /// Parses a header from chunks of any size. It holds only the bytes of the record that it is waiting to
@@ -69,12 +76,5 @@ class GgufParser {
   uint64_t tensors_left_ = 0;
   bool started_ = false;
 };
-
-/// Describes the value of a GgufEntry, rewriting its bytes. Booleans, short strings and arrays may become
-/// their JSON counterparts. The rest become `{offset, size}` within `value`: UTF-8 text; with `joined`,
-/// strings that each end in a zero byte; with `array`, the little-endian elements of that typed array, or one
-/// if `scalar`. `raw_strings` gives every string as an array of bytes.
-Status write_gguf_value(std::span<uint8_t> value, uint32_t type, GgufEncoding encoding, bool raw_strings,
-                        JsonWriter& out);
 
 }  // namespace tensorferry::format

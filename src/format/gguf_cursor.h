@@ -14,6 +14,7 @@ struct GgufEncoding {
 
 /// A metadata value type. Ids and widths are those of ggml's docs/gguf.md.
 struct GgufValueType {
+  static constexpr uint32_t kUint8 = 0;
   static constexpr uint32_t kFloat32 = 6;
   static constexpr uint32_t kBool = 7;
   static constexpr uint32_t kString = 8;

@@ -2,19 +2,20 @@
 
 #include "core/limits.h"
 #include "core/text.h"
-#include "dtype/dtype.h"
+#include "format/checks.h"
+#include "tensor/location.h"
+#include "tensor/names.h"
+#include "tensor/role.h"
 
 namespace tensorferry::format {
 namespace {
 
 constexpr size_t kPathBytes = 1024;
-constexpr Words kRoles = {"embedding", "lm_head", "norm",  "matmul",    "conv", "expert",
-                          "router",    "vision",  "audio", "projector", "other"};
 
 /// Whether a field that may be left out has the one value that it can have.
 bool absent_or(Json field, uint64_t expected) { return !field || field.size() == expected; }
 
-Result<Span> read_span(Json place, const std::vector<Shard>& shards) {
+Result<Span> read_span(Json place, std::span<const Shard> shards) {
   const auto file = place["shardIndex"].otherwise(place["shard"]).size();
   const auto offset = place["offset"].size();
   const auto size = place["size"].size();
@@ -26,7 +27,7 @@ Result<Span> read_span(Json place, const std::vector<Shard>& shards) {
   return Span{.file = static_cast<uint32_t>(*file), .bytes = {.first = *offset, .count = *size}};
 }
 
-Status read_place(Json place, const std::vector<Shard>& shards, Tensor& tensor) {
+Status read_place(Json place, std::span<const Shard> shards, Tensor& tensor) {
   const Json spans = place["spans"];
   const size_t count = spans.item_count();
   uint64_t total = 0;
@@ -36,7 +37,7 @@ Status read_place(Json place, const std::vector<Shard>& shards, Tensor& tensor) 
       tensor.file = span.file;
       tensor.offset = span.bytes.first;
     }
-    if (count > 1) tensor.details().spans.push_back(span);
+    if (count > 1) tensor.edit().spans.push_back(span);
     total = checked_add(total, span.bytes.count).value_or(kMaxSize + 1);
   }
   tensor.size = place["size"].size();
@@ -45,97 +46,14 @@ Status read_place(Json place, const std::vector<Shard>& shards, Tensor& tensor) 
   return {};
 }
 
-Status read_storage(Json storage, Details& details) {
-  details.packing = storage["packing"].text();
-  details.scale_dtype = storage["scaleDtype"].text();
-  details.block_bytes = storage["blockBytes"].size().value_or(0);
-  if (const Json block_shape = storage["blockShape"]) {
-    auto shape = block_shape.shape();
-    if (!shape) return damaged({"storage.blockShape is not a list of whole numbers"});
-    details.block_shape = std::move(*shape);
-  }
-  const Json companions = storage["companions"];
-  for (size_t i = 0; i < companions.item_count(); ++i) {
-    Companion& companion = details.companions.emplace_back();
-    companion.role = companions.item(i)["role"].text();
-    companion.tensor = companions.item(i)["tensorId"].text();
-  }
-  return {};
-}
-
-Status read_location(std::string_view name, Json location, const std::vector<Shard>& shards,
-                     Tensors& tensors) {
-  Tensor& tensor = add_tensor(tensors, name);
-  auto shape = location["shape"].shape();
-  if (!shape) return invalid_shape();
-  tensor.shape = std::move(*shape);
-  TF_CHECK(read_place(location, shards, tensor));
-
-  Details& details = tensor.details();
-  if (const auto role = location["role"].text(); is_one_of(role, kRoles)) details.role = role;
-  if (const auto layout = location["layout"].text(); is_one_of(layout, {"row", "column"}))
-    details.layout = layout;
-  details.group = location["group"].text();
-  details.original_shape = location["originalShape"].shape().value_or(Shape());
-  TF_CHECK(read_storage(location["storage"], details));
-
-  const Json transform = location["sourceTransform"];
-  if (transform) details.source_transform = JsonWriter().copy(transform).view();
-  if (const Json source = transform["scaleSource"]) {
-    Tensor& scales = add_tensor(tensors, concat({name, ".scale_source"}));
-    scales.dtype = "F32";
-    scales.shape.push_back(row_count(tensor.shape));
-    scales.is_companion = true;
-    TF_CHECK(read_place(source, shards, scales));
-    if (scales.size != scales.elements() * sizeof(float)) {
-      return damaged({"its scaleSource does not hold one f32 for each row"}, ErrorCode::SizeMismatch);
-    }
-    tensor.add_companion("scales", scales);
-  }
-
-  tensor.dtype = location["dtype"].text();
-  if (tensor.dtype.empty()) return damaged({"it has no dtype"});
-  const Dtype* dtype = find_dtype(tensor.dtype);
-  if (dtype == nullptr || dtype->kind == DtypeKind::Retired) {
-    tensor.set_problem({Quoted{tensor.dtype}, " is not a type that this library knows. Convert the tensor."});
-    return {};
-  }
-  tensor.dtype = dtype->name;
-  if (is_one_of(dtype->name, {"W4A16", "W8A16"})) details.scheme = to_lower(dtype->name);
-  // Blocks may be padded by row and a transform changes the size, so those are checked when a load is
-  // planned.
-  if (transform || dtype->block_size > 1 || dtype->byte_size(tensor.elements()) == tensor.size) return {};
-  return damaged({*tensor.size, " bytes do not match shape ", shape_text(tensor.shape), " of ", dtype->name},
-                 ErrorCode::SizeMismatch);
-}
-
-/// Checks every run of bytes as if it were a tensor. Tied weights may name exactly the same run.
-Status check_overlaps(const Tensors& tensors) {
-  Tensors runs;
-  const auto add_run = [&runs](const Tensor& owner, uint32_t file, Range bytes) {
-    Tensor& run = add_tensor(runs, std::string_view(owner.name).substr(0, 200));
-    run.file = file;
-    run.offset = bytes.first;
-    run.size = bytes.count;
-  };
-  for (const auto& tensor : tensors) {
-    const std::vector<Span>& spans = tensor->details().spans;
-    if (runs.size() + spans.size() > limits::kTensors) return over_limit("spans", limits::kTensors);
-    if (spans.empty()) add_run(*tensor, tensor->file, {.first = tensor->offset, .count = *tensor->size});
-    for (const Span& span : spans) add_run(*tensor, span.file, span.bytes);
-  }
-  sort_by_position(runs);
-  Tensors in_file;
-  for (auto& run : runs) {
-    if (!in_file.empty() && in_file.back()->file != run->file) {
-      TF_CHECK(check_extents(in_file, std::nullopt));
-      in_file.clear();
-    }
-    const bool tied =
-        !in_file.empty() && in_file.back()->offset == run->offset && in_file.back()->size == run->size;
-    if (!tied) in_file.push_back(std::move(run));
-  }
-  return check_extents(in_file, std::nullopt);
+Status read_scale_source(Json source, const Tensor& weight, std::span<const Shard> shards, Tensor& scales) {
+  scales.name = concat({weight.name, kScaleSourceSuffix});
+  scales.dtype = find_dtype("F32");
+  scales.shape = {row_count(weight.shape)};
+  scales.role = infer_role(scales.name, 1);
+  TF_CHECK(read_place(source, shards, scales));
+  if (scales.size == scales.elements() * sizeof(float)) return {};
+  return damaged({"its scaleSource does not hold one f32 for each row"}, ErrorCode::SizeMismatch);
 }
 
 }  // namespace
@@ -185,28 +103,51 @@ Result<std::vector<Shard>> manifest_shards(Json manifest) {
   return shards;
 }
 
-Status add_manifest_tensors(Json locations, const std::vector<Shard>& shards, TensorTable& table) {
-  if (!locations.is_object()) return damaged({"there is no map of tensor names to locations"});
-  if (locations.member_count() > limits::kTensors) return over_limit("tensors", limits::kTensors);
-  Tensors tensors;
-  for (size_t i = 0; i < locations.member_count(); ++i) {
-    const auto [name, location] = locations.member(i);
-    if (auto read = read_location(name, location, shards, tensors); !read)
-      return in_tensor(name, read.error());
-  }
-  TF_CHECK(check_overlaps(tensors));
-  sort_by_position(tensors);
-  for (auto& tensor : tensors) TF_CHECK(table.add(std::move(tensor)));
+Status read_manifest_tensor(std::string_view name, Json location, std::span<const Shard> shards,
+                            Tensors& tensors) {
+  if (!location["shape"].shape()) return invalid_shape();
+  if (location["dtype"].text().empty()) return damaged({"it has no dtype"});
+  auto read = read_location(location, name);
+  if (!read) return fail(ErrorCode::Malformed, {read.error().message});
+  Tensor& tensor = *read;
+  TF_CHECK(read_place(location, shards, tensor));
+  if (!from_name<Role>(location["role"].text())) tensor.role = infer_role(name, tensor.shape.size());
+  // A manifest states neither of these.
+  tensor.big_endian = false;
+  if (tensor.details) tensor.details->scheme.clear();
+  if (is_one_of(tensor.dtype_name(), {"W4A16", "W8A16"}))
+    tensor.edit().scheme = to_lower(tensor.dtype_name());
 
-  for (const auto& tensor : table.all()) {
-    for (const Companion& companion : tensor->details().companions) {
-      Tensor* found = table.find(companion.tensor);
-      if (found == nullptr || found == tensor.get()) {
-        return in_tensor(tensor->name, damaged({"its companion ", Quoted{companion.tensor},
-                                                " is not another listed tensor"}));
-      }
-      found->is_companion = true;
+  const Json transform = location["sourceTransform"];
+  // Blocks may be padded by row and a transform changes the size, so those are checked when a load is
+  // planned.
+  if (tensor.dtype != nullptr && tensor.dtype->block_size == 1 && !transform) TF_CHECK(check_size(tensor));
+  Tensor scales;
+  if (const Json source = transform["scaleSource"])
+    TF_CHECK(read_scale_source(source, tensor, shards, scales));
+  tensors.push_back(std::move(tensor));
+  if (scales.dtype != nullptr) tensors.push_back(std::move(scales));
+  return {};
+}
+
+Status check_overlaps(const Tensors& tensors) {
+  std::vector<Placed> runs;
+  for (TensorIndex owner = 0; owner < tensors.size(); ++owner) {
+    const Tensor& tensor = tensors[owner];
+    const Span whole{.file = tensor.file, .bytes = {tensor.offset, tensor.size.value_or(0)}};
+    const std::vector<Span>& spans = tensor.extra().spans;
+    if (runs.size() + spans.size() > limits::kTensors) return over_limit("spans", limits::kTensors);
+    for (const Span& span : spans.empty() ? std::span(&whole, 1) : std::span(spans)) {
+      if (span.bytes.count > 0) runs.push_back({span.file, span.bytes.first, span.bytes.end(), owner});
     }
+  }
+  std::ranges::sort(runs);
+  for (size_t i = 1; i < runs.size(); ++i) {
+    const Placed& run = runs[i];
+    const Placed& previous = runs[i - 1];
+    const bool tied = run.start == previous.start && run.end == previous.end;
+    if (run.file == previous.file && run.start < previous.end && !tied)
+      return overlapping(tensors[run.tensor], tensors[previous.tensor]);
   }
   return {};
 }

@@ -2,18 +2,6 @@
 
 namespace tensorferry {
 
-Result<bool> TensorTable::index_names(size_t count) {
-  if (by_name_.empty()) by_name_.reserve(stored_.size());
-  for (; count > 0 && by_name_.size() < stored_.size(); --count) {
-    const Tensor& tensor = stored_[by_name_.size()];
-    if (by_name_.emplace(tensor.name, index_of(tensor)).second) continue;
-    return in_tensor(tensor.name,
-                     fail(ErrorCode::Malformed,
-                          {"two tensors have this name. The file is damaged: download or export it again."}));
-  }
-  return by_name_.size() == stored_.size();
-}
-
 const Tensor* TensorTable::find(std::string_view stem, std::string_view suffix) const {
   const auto found = suffix.empty() ? by_name_.find(stem) : by_name_.find(concat({stem, suffix}));
   return found == by_name_.end() ? nullptr : &stored_[found->second];

@@ -20,11 +20,12 @@ struct TensorList {
 class TensorTable {
  public:
   TensorTable() = default;
-  explicit TensorTable(Tensors stored) : stored_(std::move(stored)), listed_as_(stored_.size(), kItself) {}
+  explicit TensorTable(Tensors stored) : stored_(std::move(stored)), listed_as_(stored_.size(), kItself) {
+    by_name_.reserve(stored_.size());
+  }
 
-  /// Makes up to `count` more tensors known to find(), and says whether all now are. A repeated name is an
-  /// error.
-  Result<bool> index_names(size_t count);
+  /// Makes a stored tensor known to find(). False if another has its name.
+  bool index_name(const Tensor& stored) { return by_name_.emplace(stored.name, index_of(stored)).second; }
 
   [[nodiscard]] std::span<Tensor> stored() { return stored_; }
   [[nodiscard]] std::span<const Tensor> stored() const { return stored_; }

@@ -2,12 +2,12 @@
 #include <random>
 
 #include "fixtures.h"
-#include "format/file_names.h"
-#include "format/scale_grid.h"
 #include "format_driver.h"
+#include "scheme/scale_grid.h"
 
 using namespace tensorferry;
 using namespace tensorferry::format;
+using namespace tensorferry::scheme;
 
 namespace {
 
@@ -49,8 +49,9 @@ TEST_CASE("a header cut at any byte is an error, whether or not the size is know
     auto opened = read_model(model);
     REQUIRE(opened);
     const auto& reader = *opened;
-    std::string& file = model.files[reader->file(0).path];
-    for (size_t size = std::min<size_t>(reader->file(0).header_bytes(), file.find_last_not_of('\n') + 1);
+    std::string& file = model.files[reader->files().entry().path];
+    for (size_t size =
+             std::min<size_t>(reader->files().entry().header_bytes(), file.find_last_not_of('\n') + 1);
          size-- > 0;) {
       CAPTURE(size);
       file.resize(size);
@@ -59,7 +60,7 @@ TEST_CASE("a header cut at any byte is an error, whether or not the size is know
         const auto cut = read_model(model);
         REQUIRE_FALSE(cut.has_value());
         // JSON that ends inside a token cannot be told from JSON that is broken there.
-        if (reader->file(0).kind != FileKind::Json) REQUIRE(cut.error().code == ErrorCode::Truncated);
+        if (reader->files().entry().kind != FileKind::Json) REQUIRE(cut.error().code == ErrorCode::Truncated);
       }
     }
   }
@@ -79,7 +80,7 @@ TEST_CASE("a changed byte gives a model or an error, within the sanitizers' rule
       char& byte = file->second[random() % std::min<size_t>(file->second.size(), 2000)];
       byte = static_cast<char>(byte ^ (1 << random() % 8));
       if (const auto reader = read_model(model)) {
-        CHECK(JsonDocument::parse(describe(model, **reader)).has_value());
+        CHECK_FALSE(describe(model, **reader).empty());
         ++opened;
       } else {
         ++refused;
@@ -97,27 +98,36 @@ TEST_CASE("the headers of all shards together have a limit") {
   endless.resize(kMiB / 4, ' ');
 
   ModelReader reader;
-  REQUIRE(reader.start((*JsonDocument::parse(R"({"entry": "index"})"))->root()));
+  REQUIRE(reader.start({.entry = "index"}));
   const std::string index = R"({"weight_map": {"a": "a", "b": "b", "c": "c"}})";
   REQUIRE(reader.supply(0, bytes_of(std::span(index)), {.size = index.size()}));
-  REQUIRE(reader.advance());
+  REQUIRE(reader.files().entry().parse_some());
+  do {
+    REQUIRE(reader.advance());
+  } while (reader.files().round.empty());
   Status status;
   for (size_t turn = 0; status; ++turn) {
-    const size_t file = reader.round().at(turn % 3);
-    status = reader.supply(file, bytes_of(std::span(endless)).first(reader.file(file).next_read()->length),
+    const size_t file = reader.files().round.at(turn % 3);
+    status = reader.supply(file, bytes_of(std::span(endless)).first(reader.files()[file].next_read()->length),
                            {.size = 120 * kMiB + 8});
   }
   CHECK(status.error().code == ErrorCode::LimitExceeded);
   CHECK(status.error().message.contains("all of a model's headers"));
 }
 
-TEST_CASE("shard names count from 1, in five digits") {
+TEST_CASE("shard names have any first number and count of digits") {
   const auto name = ShardName::parse("a-of-b-00002-of-00012.gguf");
   REQUIRE(name);
   CHECK(name->number == 2);
   CHECK(name->with_number(12) == "a-of-b-00012-of-00012.gguf");
-  for (const char* other : {"m.gguf", "m-00000-of-00002.gguf", "m-00003-of-00002.gguf", "m-1-of-2.gguf",
-                            "00001-of-00002", "m-00001-of-"}) {
+  CHECK(name->without_numbers() == "a-of-b.gguf");
+  CHECK_FALSE(name->unpadded(1));
+  CHECK(ShardName::parse("m-00000-of-00002.gguf")->with_number(1) == "m-00001-of-00002.gguf");
+  CHECK(ShardName::parse("m-00001-of-000163.x")->with_number(163) == "m-00163-of-000163.x");
+  CHECK(ShardName::parse("m_1_of_61.x")->with_number(10) == "m_10_of_61.x");
+  CHECK(ShardName::parse("m-10-of-61.x")->unpadded(1) == "m-1-of-61.x");
+  for (const char* other : {"m.gguf", "m-00003-of-00002.gguf", "m-0-of-0", "m-00001-of-", "best-of-3.gguf",
+                            "m-1-of-2/m.gguf", "m-1-of-4294967297", "m-1-of-65536"}) {
     CHECK_FALSE(ShardName::parse(other));
   }
 }

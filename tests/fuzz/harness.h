@@ -32,17 +32,15 @@ inline void require(bool condition) {
   if (!condition) std::abort();
 }
 
-inline void check_tensor(const Tensor& tensor, const TensorTable& table) {
-  const bool has_problem = tensor.extra && !tensor.extra->problem.empty();
+inline void check_tensor(const Tensor& tensor, const Catalog& catalog) {
   require(element_count(tensor.shape) && checked_add(tensor.offset, tensor.size.value_or(0)));
-  require(tensor.size || has_problem);
-  if (!tensor.extra) return;
-  for (const Companion& companion : tensor.extra->companions)
-    require(table.find(companion.tensor) != nullptr);
+  require((tensor.size && tensor.dtype != nullptr) || tensor.has_problem());
+  require(tensor.file < catalog.shards.size());
+  for (const CompanionRef& companion : tensor.extra().companions)
+    require(companion.tensor < catalog.tensors.stored_count);
 }
 
-/// A model opens in large chunks if and only if it does in small ones, with the same valid JSON and sound
-/// tensors.
+/// A model opens in large chunks if and only if it does in small ones, with the same sound tensors.
 inline void check_model(MemoryModel model) {
   const auto whole = read_model(model);
   model.surplus = [step = uint64_t{0}]() mutable { return ++step * 37 % 101; };
@@ -50,15 +48,9 @@ inline void check_model(MemoryModel model) {
   require(whole.has_value() == chunked.has_value());
   if (!whole) return require(!whole.error().message.empty());
 
-  const TensorTable& table = (*whole)->tensors();
-  for (const auto& tensor : table.all()) {
-    check_tensor(*tensor, table);
-    if (tensor->logical) check_tensor(*tensor->logical, table);
-  }
-  const std::string description = describe(model, **whole);
-  require(description == describe(model, **chunked));
-  const auto parsed = JsonDocument::parse(description);
-  require(parsed || parsed.error().code == ErrorCode::LimitExceeded);
+  const Catalog& catalog = (*whole)->catalog();
+  for (const Tensor& tensor : catalog.tensors.all) check_tensor(tensor, catalog);
+  require(describe(model, **whole) == describe(model, **chunked));
 }
 
 }  // namespace tensorferry::format

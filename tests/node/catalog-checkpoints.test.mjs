@@ -189,7 +189,9 @@ test('FP8 without a scale is plain only if nothing says that it should have one'
   const codes = { 'p.weight': ['F8_E4M3', [4, 4]] };
   assert.equal((await weightOf(codes)).problem, undefined);
   assertProblem(await weightOf(codes, { quant_method: 'fp8' }), /scales are missing/);
-  const { tensors } = await listModel(dropped({ 'model-00001-of-00002.safetensors': checkpoint(codes) }));
+  const { tensors } = await listModel(dropped({ 'model-00001-of-00002.safetensors': checkpoint(codes) }), {
+    partial: true,
+  });
   assertProblem(tensors.get('p.weight'), /scales are missing/);
 });
 

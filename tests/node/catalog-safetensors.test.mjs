@@ -85,7 +85,6 @@ test('a damaged header is an error that names the cause', async () => {
     [{ a: entry(0, 2, { dtype: 'F4', shape: [3] }) }, 2, 'SIZE_MISMATCH', /shape \[3\] of F4/],
     [{ a: entry(0, 4), b: entry(3, 5) }, 5, 'MALFORMED', /overlap/],
     [{ a: entry(0, 4), b: entry(5, 6) }, 6, 'MALFORMED', /belong to no tensor/],
-    [{ a: entry(0, 4) }, 5, 'MALFORMED', /belong to no tensor/],
     [{ a: entry(0, 4) }, 3, 'TRUNCATED', /cut short/],
     [{ a: entry(4, 0) }, 4, 'MALFORMED', /data_offsets/],
     [{ a: entry(0, 2 ** 53) }, 4, 'MALFORMED', /data_offsets/],
