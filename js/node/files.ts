@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { invalidArgument } from '../errors.js';
 import { reserve } from '../source/body.js';
 import { fileChanged, notFound, unreadable } from '../source/failures.js';
+import { type FolderEntries, listFolder } from '../source/listing.js';
 import { makeOrigin } from '../source/sibling.js';
 import type { ByteSource, Origin, Slab } from '../source/source.js';
 
@@ -24,9 +25,14 @@ export async function openPath(source: string | URL): Promise<Origin> {
   if (!(await stat(path).catch(missing(path))).isDirectory()) {
     return makeOrigin(await fileSource(path), inFolder(dirname(path)));
   }
-  const entries = await readdir(path, { withFileTypes: true }).catch(missing(path));
-  const names = entries.filter((entry) => !entry.isDirectory()).map((entry) => entry.name);
-  return makeOrigin(names.sort(), inFolder(path));
+  return makeOrigin(await listFolder(await entriesOf(path).catch(missing(path))), inFolder(path));
+}
+
+async function entriesOf(folder: string): Promise<FolderEntries> {
+  return (await readdir(folder, { withFileTypes: true })).map((entry) => ({
+    name: entry.name,
+    read: entry.isDirectory() ? () => entriesOf(join(folder, entry.name)) : undefined,
+  }));
 }
 
 function toPath(source: string | URL): string {

@@ -4,6 +4,7 @@ import { toBytes } from './body.js';
 import { discard } from './connection.js';
 import { notFound, refused, unreadable } from './failures.js';
 import { HttpSource } from './http.js';
+import { type FolderEntries, filesByPath, listFolder } from './listing.js';
 import { memorySource } from './memory.js';
 import { httpSettings, type SourceOptions } from './options.js';
 import { makeOrigin } from './sibling.js';
@@ -93,27 +94,31 @@ async function responseOrigin(response: Response, options: SourceOptions): Promi
 }
 
 function filesOrigin(files: File[]): Origin {
-  // The files of a picked folder carry their path in it; others are known by name alone.
-  const byPath = new Map(
-    files.map((file) => [file.webkitRelativePath?.replace(/.*?\//, '') || file.name, file]),
-  );
+  const byPath = filesByPath(files);
+  // Files that were picked one by one have lost the subfolders that an index or manifest may name.
+  const flat = files.every((file) => !file.webkitRelativePath);
   const start = files.length > 1 ? [...byPath.keys()] : new BlobSource(files[0] as File);
   return makeOrigin(start, (segments) => {
-    const file = byPath.get(segments.join('/')) ?? byPath.get(segments.at(-1) as string);
+    const file = byPath.get(segments.join('/')) ?? (flat ? byPath.get(segments.at(-1) as string) : undefined);
     return file ? new BlobSource(file) : nothingBeside(segments);
   });
 }
 
+async function entriesOf(folder: FileSystemDirectoryHandle): Promise<FolderEntries> {
+  const entries: FolderEntries = [];
+  for await (const entry of folder.values())
+    entries.push({ name: entry.name, read: entry.kind === 'file' ? undefined : () => entriesOf(entry) });
+  return entries;
+}
+
 async function directoryOrigin(root: FileSystemDirectoryHandle): Promise<Origin> {
-  const listing = [];
-  for await (const { kind, name } of root.values()) if (kind === 'file') listing.push(name);
   const find = async (segments: string[]) => {
     let folder = root;
     for (const name of segments.slice(0, -1)) folder = await folder.getDirectoryHandle(name);
     return (await folder.getFileHandle(segments.at(-1) as string)).getFile();
   };
   return makeOrigin(
-    listing.sort(),
+    await listFolder(await entriesOf(root)),
     async (path) => new BlobSource(await fileOf(path.at(-1) as string, find(path))),
   );
 }

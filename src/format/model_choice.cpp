@@ -79,7 +79,8 @@ const Candidate* outstanding(const Candidates& candidates) {
   return std::ranges::any_of(candidates, rivals) ? nullptr : best;
 }
 
-/// Where no name is a model's, the content decides what a file is, if it is the only one that is not JSON.
+/// Where no name is a model's, the content decides what a file is, if it is the only one that is not JSON,
+/// or the only such at the top.
 Result<std::string> only_other_file(std::span<const std::string> listing) {
   std::vector<std::string_view> others;
   for (const std::string& path : listing) {
@@ -92,6 +93,8 @@ Result<std::string> only_other_file(std::span<const std::string> listing) {
                                          Quoted{path}, " is ", format});
     }
   }
+  std::erase_if(others, [](std::string_view path) { return path.contains('/'); });
+  if (others.size() == 1) return std::string(others[0]);
   return fail(
       ErrorCode::NotAModel,
       {"There is no .gguf, .safetensors or manifest.json among the files. Pass the model's own folder."});
