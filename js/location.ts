@@ -52,6 +52,8 @@ export interface TensorStorage {
   readonly scaleDtype?: string;
   /** True for a GPTQ weight whose zero points were all meant to be the middle code. */
   readonly symmetric?: boolean;
+  /** True where the writer's settings say that the `groupIndex` leaves the inputs in order. */
+  readonly groupsInOrder?: boolean;
   /** How many quantized scales share one of the `nestedScales`. */
   readonly nestedBlockSize?: number;
   /** Added to each nested scale once it is decoded. */

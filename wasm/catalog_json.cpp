@@ -14,6 +14,7 @@ void write_storage(const Details& details, const Tensors& tensors, JsonWriter& o
   if (!details.block_shape.empty()) out.key("blockShape").sizes(details.block_shape);
   if (details.block_bytes != 0) out.key("blockBytes").size(details.block_bytes);
   if (details.symmetric) out.key("symmetric").flag(true);
+  if (details.groups_in_order) out.key("groupsInOrder").flag(true);
   if (details.nested_block_size != 0) {
     out.key("nestedBlockSize").size(details.nested_block_size);
     out.key("nestedOffset").number(details.nested_offset);

@@ -69,6 +69,12 @@ Result<PackedMatrix> codes_of(const Tensor& tensor, bool transposed) {
       return that_fits(tensor,
                        {with_row_bytes(flat, round_up(bytes, 4)), with_row_bytes(flat, round_up(bytes, 16))});
     }
+    if (type == "AFFINE4" || type == "AFFINE8") {
+      // MLX's rows are whole words as they are. Those of `output: 'affine'` are padded to that.
+      const PackedMatrix padded = with_row_bytes(flat, round_up(flat.dtype->covering_bytes(flat.columns), 4));
+      return flat.dtype->byte_size(flat.elements()) ? that_fits(tensor, {flat, padded})
+                                                    : that_fits(tensor, {padded});
+    }
     if (type == "AWQ") return that_fits(tensor, {with_whole_blocks_in_rows(flat)});
     if (type.starts_with("GPTQ")) flat.order = DownRows;
     // bitsandbytes leaves the last nibble of an odd count unused.

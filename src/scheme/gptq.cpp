@@ -81,6 +81,7 @@ class Gptq final : public Recogniser {
     draft.add_companion(CompanionRole::ZeroPoints, *zeros);
     if (draft.find(".g_idx") == nullptr && (!reordered_ || groups == 1)) return {};
     TF_TRY(index, draft.require(".g_idx"));
+    details.groups_in_order = !reordered_ || groups == 1;
     return add_group_index(draft, *index, inputs);
   }
 
@@ -94,7 +95,7 @@ class Gptq final : public Recogniser {
     const Json size = first_of(stated, {"group_size", "q_group_size"});
     add_alternative(group_sizes_, size.number() == -1 ? kMaxSize : size.size().value_or(0));
     symmetric_ &= stated["sym"].flag(true);
-    reordered_ |= stated["desc_act"].flag();
+    reordered_ |= stated["desc_act"].flag() && !stated["static_groups"].flag();
   }
 
   [[nodiscard]] Result<Packing> read_packing() const {
@@ -110,6 +111,9 @@ class Gptq final : public Recogniser {
     if (settings["is_marlin_format"].flag()) format = "marlin";
     if (settings["backend"].text() == "llm-awq") format = "llm-awq";
     if (awq && is_one_of(format, {"", "gemm"})) return Packing::Awq;
+    // Writers that sign their settings know both versions, and always state which it is.
+    if (method == "gptq" && format.empty() && !writer().empty() && !settings["sym"].flag())
+      return unsupported({"its settings do not state the version, which is `checkpoint_format`"});
     if (method == "gptq" && is_one_of(format, {"", "gptq"})) return Packing::GptqV1;
     if (method == "gptq" && format == "gptq_v2") return Packing::GptqV2;
     return unsupported({Quoted{method}, " in the format ", Quoted{format}, " is not supported"});
@@ -160,16 +164,17 @@ class Gptq final : public Recogniser {
     return found;
   }
 
-  /// These subtracted 4 from each 3-bit zero point, not 1, and lost the borrows between words.
-  [[nodiscard]] bool is_by_early_gptqmodel() const {
+  /// Such as "gptqmodel:4.2.5". Empty for writers that do not sign their settings.
+  [[nodiscard]] std::string_view writer() const {
     const Json writers = settings["meta"]["quantizer"];
-    return starts_with_any(writers.item(0).otherwise(writers).text(),
-                           {"gptqmodel:0.", "gptqmodel:1.", "gptqmodel:2.", "gptqmodel:3.", "gptqmodel:4.",
-                            "gptqmodel:5.", "gptqmodel:6.0"});
+    return writers.item(0).otherwise(writers).text();
   }
 
   Result<Packing> packing_ = read_packing();
-  bool by_early_gptqmodel_ = is_by_early_gptqmodel();
+  /// These subtracted 4 from each 3-bit zero point, not 1, and lost the borrows between words.
+  bool by_early_gptqmodel_ =
+      starts_with_any(writer(), {"gptqmodel:0.", "gptqmodel:1.", "gptqmodel:2.", "gptqmodel:3.",
+                                 "gptqmodel:4.", "gptqmodel:5.", "gptqmodel:6.0"});
   // What the model's settings and any of the overrides state.
   std::vector<uint64_t> widths_;
   std::vector<uint64_t> group_sizes_;

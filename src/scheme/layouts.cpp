@@ -117,6 +117,8 @@ Status add_zero_points_and_order(Draft& draft, uint64_t packed_rows) {
   }
   if (const auto suffix = beside_scales(draft, "g_idx"); is_expected(suffix, &WeightGroup::reordered)) {
     TF_TRY(index, draft.require(suffix));
+    draft.weight.edit().groups_in_order =
+        !groups.empty() && std::ranges::none_of(groups, &WeightGroup::reordered);
     return add_group_index(draft, *index, column_count(draft.weight.shape));
   }
   return {};

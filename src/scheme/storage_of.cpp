@@ -13,11 +13,6 @@ namespace {
 /// MLX stores the largest magnitude of an NVFP4 tensor, which the largest scale times the largest code reach.
 constexpr float kLargestNvfp4 = 448.0F * 6.0F;
 
-Failure missing(CompanionRole role) {
-  return fail(ErrorCode::InvalidArgument, {"its codes have no value without their ", Quoted{name_of(role)},
-                                           ". Pass that tensor in `companions`."});
-}
-
 Failure miscounted(const StoredCompanion& companion, uint64_t expected) {
   return fail(ErrorCode::SizeMismatch,
               {"its `", name_of(companion.role), "` have ", companion.stored.elements(),
@@ -54,7 +49,7 @@ struct ScalingBuilder {
       read_transform(*details.transform);
       if (!details.transform->per_row) return {};
     }
-    if (find(Scales) == nullptr) return missing(Scales);
+    if (find(Scales) == nullptr) return missing_companion(Scales);
     TF_CHECK(type == "NF4" || type == "FP4" ? read_flat_blocks() : read_scales());
     TF_CHECK(read_biases());
     TF_CHECK(read_zero_points());
@@ -75,7 +70,7 @@ struct ScalingBuilder {
   /// The companion as `count` floats. `byte_type` says what the bytes of a U8 tensor are.
   Result<PackedMatrix> floats(CompanionRole role, uint64_t count, const Dtype* byte_type = nullptr) const {
     const StoredCompanion* companion = find(role);
-    if (companion == nullptr) return missing(role);
+    if (companion == nullptr) return missing_companion(role);
     PackedMatrix matrix = companion->stored;
     if (has_type(*companion, {"U8"}) && byte_type != nullptr && byte_type->byte_size(1) == 1U)
       matrix.dtype = byte_type;
@@ -186,7 +181,7 @@ struct ScalingBuilder {
 
   Status read_zero_points() const {
     const StoredCompanion* given = find(ZeroPoints);
-    if (given == nullptr) return s.groups_are_rows ? missing(ZeroPoints) : Status();
+    if (given == nullptr) return s.groups_are_rows ? missing_companion(ZeroPoints) : Status();
     if (codes.dtype->kind == DtypeKind::Codes && has_type(*given, {"I32", "U32"}))
       return read_packed_zero_points(*given);
     if (given->stored.dtype->kernel == nullptr) return mistyped(*given);
@@ -237,6 +232,7 @@ struct ScalingBuilder {
     if (!has_type(*index, {"I32", "I64"})) return mistyped(*index);
     if (index->stored.elements() != expected) return miscounted(*index, expected);
     s.group_index = index->stored;
+    s.groups_in_order = details.groups_in_order;
     return {};
   }
 
@@ -266,6 +262,11 @@ struct ScalingBuilder {
 };
 
 }  // namespace
+
+Failure missing_companion(CompanionRole role) {
+  return fail(ErrorCode::InvalidArgument, {"its codes have no value without their ", Quoted{name_of(role)},
+                                           ". Pass that tensor in `companions`."});
+}
 
 Result<Storage> storage_of(const Tensors& tensors, TensorIndex index, bool transposed) {
   const Tensor& weight = tensors[index];

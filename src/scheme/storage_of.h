@@ -13,6 +13,9 @@ Result<Storage> storage_of(const Tensors& tensors, TensorIndex index, bool trans
 /// The tensor's own bytes alone, for codes that are wanted raw and have come without their companions.
 Result<PackedMatrix> codes_of(const Tensor& tensor, bool transposed = false);
 
+/// The error for bytes in hand that came without a companion that they need.
+Failure missing_companion(CompanionRole role);
+
 /// For bytes in hand: checks that a `shape` companion, if there is one, holds `shape`.
 Status check_shape_companion(const Storage& storage, const Shape& shape, const Inputs& inputs);
 

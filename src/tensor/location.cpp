@@ -80,6 +80,7 @@ Status read_storage(Json storage, Details& details) {
                 {"`storage.nestedBlockSize` must be a positive whole number, with a finite `nestedOffset`."});
   }
   details.symmetric = storage["symmetric"].flag();
+  details.groups_in_order = storage["groupsInOrder"].flag();
   if (const Json block_shape = storage["blockShape"]) {
     auto shape = block_shape.shape();
     if (!shape)

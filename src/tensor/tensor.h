@@ -78,6 +78,7 @@ struct Details {
   uint64_t nested_block_size = 0;
   float nested_offset = 0;
   bool symmetric = false;
+  bool groups_in_order = false;
   std::optional<SourceTransform> transform;
   std::vector<CompanionRef> companions;
   std::vector<Span> spans;   ///< The pieces, in order, of a tensor that is not one run of bytes.

@@ -242,7 +242,9 @@ test('GPTQ and AWQ: settings come from older side files too, and other packings 
 
   assertProblem(await beside(gptq), /GPTQ or AWQ.*config\.json/);
   const base = { quant_method: 'gptq', bits: 4, group_size: 64 };
-  assertProblem(await weightOf(gptq, { ...base, bits: 8 }), /8 bits is not supported/);
+  assertProblem(await weightOf(gptq, { ...base, bits: 8 }), /does not fit the settings/);
+  const sixBits = { ...gptq, 'p.qweight': ['I32', [12, 16]], 'p.qzeros': ['I32', [1, 3]] };
+  assertProblem(await weightOf(sixBits, { ...base, bits: 6 }), /6 bits is not supported/);
   assertProblem(await weightOf(gptq, { ...base, checkpoint_format: 'marlin' }), /"marlin"/);
   assertProblem(await weightOf(awq, { ...awqSettings, version: 'GEMV' }), /"gemv"/);
   assertProblem(await weightOf(awq, base), /does not fit/);

@@ -148,10 +148,11 @@ test('config.json is fetched only when needed, and one that is not there becomes
     await listModel(server.url('/model.safetensors'), options);
     return [...new Set(server.log.map(({ path }) => path))];
   };
-  for (const name of ['safetensors-plain', 'ollama', 'gpt-oss', 'modelopt-nvfp4'])
+  for (const name of ['safetensors-plain', 'ollama'])
     assert.deepEqual(await fetched(name), ['/model.safetensors']);
   assert.deepEqual(await fetched('gptq', { config: {} }), ['/model.safetensors']);
-  assert.deepEqual(await fetched('mlx-affine'), ['/model.safetensors', '/config.json']);
+  for (const name of ['gpt-oss', 'modelopt-nvfp4', 'mlx-affine'])
+    assert.deepEqual(await fetched(name), ['/model.safetensors', '/config.json']);
 
   for (const reply of [{ status: 404 }, { status: 403 }, { html: '<html></html>' }]) {
     server.reset(({ path }) => (path === '/config.json' ? reply : undefined));
