@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'F16_OVERFLOW'
   | 'OUT_OF_MEMORY'
   | 'DEVICE_LOST'
+  | 'STORAGE'
   | 'INVALID_ARGUMENT'
   | 'NOT_INITIALIZED';
 
@@ -27,6 +28,12 @@ export interface ModelChoice {
   /** Its index, shards or single file. */
   readonly files: readonly string[];
 }
+
+/**
+ * Why Hugging Face refused: the repository does not exist or is private, it has no such revision, its terms have
+ * not been accepted, or the token is wrong or has expired.
+ */
+export type RefusalReason = 'repository' | 'revision' | 'gated' | 'token';
 
 /** Where an error happened, as far as that is known. */
 export interface ErrorContext {
@@ -42,6 +49,8 @@ export interface ErrorContext {
   choices?: readonly ModelChoice[] | undefined;
   /** The shards that a model lacks. */
   missing?: readonly string[] | undefined;
+  /** Why Hugging Face refused. */
+  reason?: RefusalReason | undefined;
   /** The error that led to this one. */
   cause?: unknown;
 }
@@ -63,6 +72,8 @@ export class TensorFerryError extends Error {
   declare readonly choices?: readonly ModelChoice[];
   /** The shards that are missing, where `partial` would open the others. */
   declare readonly missing?: readonly string[];
+  /** Why Hugging Face refused, where it says so. */
+  declare readonly reason?: RefusalReason;
 
   constructor(code: ErrorCode, message: string, context: ErrorContext = {}) {
     super(message);

@@ -18,7 +18,15 @@ import type {
 import type { ArrayFor, GPULoadResult, LoadedWeights, LoadPlan, WeightFor } from '../results.js';
 import { readElements } from './elements.js';
 import { planLoad } from './plan.js';
+import {
+  type CacheStatus,
+  type CacheStatusOptions,
+  cacheStatus,
+  type PrefetchOptions,
+  prefetch,
+} from './prefetch.js';
 import type { TensorReader } from './reader.js';
+import { readFile } from './side-files.js';
 
 const readers = new WeakMap<Model, TensorReader>();
 
@@ -149,6 +157,21 @@ export class Model implements Disposable {
     const { output, rows, expert, stored } = options;
     const requests = [reader.request(reader.find(name, stored), { output, rows, expert, target })];
     return onlyResult(await reader.load({ requests, destination }, options));
+  }
+
+  /** The bytes of a file beside the model, such as its tokenizer, through the same headers, commit and cache. */
+  async readFile(name: string, options?: Pick<TransferOptions, 'signal'>): Promise<Uint8Array> {
+    return readFile(readerOf(this), name, options?.signal);
+  }
+
+  /** Stores the chosen tensors in the cache without building them. Fails with `STORAGE` if they do not fit. */
+  async prefetch(options?: PrefetchOptions): Promise<void> {
+    return prefetch(readerOf(this), options);
+  }
+
+  /** Says how much of the chosen tensors is in the cache, without asking the server. */
+  async cacheStatus(options?: CacheStatusOptions): Promise<CacheStatus> {
+    return cacheStatus(readerOf(this), options);
   }
 
   /** Ends running loads, and releases requests and handles. What has been loaded stays valid. */

@@ -7,13 +7,16 @@ import { type LoadSetup, runLoad } from '../load/run.js';
 import type { ModelTensor } from '../location.js';
 import type { PlanConfig, TransferOptions } from '../options.js';
 import type { ModelFile } from '../transfer/transfer.js';
+import type { Located } from './locate.js';
 
 export class TensorReader {
   readonly #closed = new AbortController();
+  readonly closed = this.#closed.signal;
 
   constructor(
     readonly catalog: Catalog,
     readonly files: readonly ModelFile[],
+    readonly located: Located,
   ) {}
 
   find(name: string, stored?: boolean): ModelTensor {
@@ -66,5 +69,6 @@ export class TensorReader {
   close(): void {
     this.#closed.abort(invalidArgument('The model is closed. Open it again to load from it.'));
     this.catalog.close();
+    this.located.cache?.close();
   }
 }

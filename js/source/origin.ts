@@ -3,9 +3,9 @@ import { BlobSource } from './blob.js';
 import { toBytes } from './body.js';
 import { discard } from './connection.js';
 import { notFound, refused, unreadable } from './failures.js';
-import { HttpSource } from './http.js';
 import { type FolderEntries, filesByPath, listFolder } from './listing.js';
 import { memorySource } from './memory.js';
+import { directly, type OpenFile } from './opener.js';
 import { httpSettings, type SourceOptions } from './options.js';
 import { makeOrigin } from './sibling.js';
 import type { ByteSource, Origin } from './source.js';
@@ -29,6 +29,7 @@ export type ModelSource =
   | ArrayBufferView;
 
 type Opener = (segments: string[]) => ByteSource | Promise<ByteSource>;
+type Connect = (model: URL) => Promise<OpenFile>;
 
 let openPath: ((path: string | URL) => Promise<Origin>) | undefined;
 
@@ -37,15 +38,21 @@ export function setPathOpener(opener: typeof openPath): void {
   openPath = opener;
 }
 
-export async function resolveOrigin(source: ModelSource, options: SourceOptions = {}): Promise<Origin> {
+/** `connect` gives the way to the files of the model at a URL. By default they are fetched as `options` say. */
+export async function resolveOrigin(
+  source: ModelSource,
+  options: SourceOptions = {},
+  connect: Connect = async () => directly(httpSettings(options)),
+): Promise<Origin> {
   if (source && (typeof source === 'string' || source instanceof URL)) {
     if (openPath && !isFetchable(source)) return openPath(source);
     const url = fileUrl(source);
-    return urlOrigin(url, await urlOpener(url, options));
+    const open = await connect(url);
+    return makeOrigin(await open(url), beside(url, open));
   }
   const bytes = toBytes(source);
   if (bytes) return makeOrigin(memorySource(bytes), nothingBeside);
-  if (source instanceof Response) return responseOrigin(source, options);
+  if (source instanceof Response) return responseOrigin(source, connect);
   if (source instanceof ReadableStream) return makeOrigin(new StreamSource('', source), nothingBeside);
   if (source instanceof Blob) return filesOrigin([source as File]);
 
@@ -63,24 +70,11 @@ function nothingBeside(segments: string[]): never {
   throw notFound(segments.at(-1) as string, "Pass all of the model's files, their folder, or a URL.");
 }
 
-async function urlOpener(url: URL, options: SourceOptions): Promise<(url: URL) => ByteSource> {
-  const settings = httpSettings(options);
-  if (options.cache && url.host) {
-    return (await import('../cache/opener.js')).cachingOpener(url, settings, options.onWarning);
-  }
-  return (file) => new HttpSource(file, settings);
-}
-
-/** The file at `url`, and those beside it. */
-export function urlOrigin(url: URL, open: (url: URL) => ByteSource): Origin {
-  return makeOrigin(open(url), beside(url, open));
-}
-
-function beside(url: URL, open: (url: URL) => ByteSource): Opener {
+function beside(url: URL, open: OpenFile): Opener {
   return url.host ? (segments) => open(siblingUrl(url, segments)) : nothingBeside;
 }
 
-async function responseOrigin(response: Response, options: SourceOptions): Promise<Origin> {
+async function responseOrigin(response: Response, connect: Connect): Promise<Origin> {
   const url = new URL(response.url || 'data:,');
   if (!response.ok) {
     discard(response);
@@ -89,7 +83,7 @@ async function responseOrigin(response: Response, options: SourceOptions): Promi
   if (response.bodyUsed) throw invalidArgument("The Response's body has been read already.");
   // A redirect hides the URL that was asked for. Its target has no siblings, and must not get the caller's headers.
   const elsewhere = response.redirected && url.origin !== globalThis.location?.origin;
-  const siblings = elsewhere ? nothingBeside : beside(url, await urlOpener(url, options));
+  const siblings = elsewhere ? nothingBeside : beside(url, await connect(url));
   return makeOrigin(new StreamSource(fileName(url), response.body ?? new Blob().stream()), siblings);
 }
 

@@ -1,84 +1,120 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { xxhash3 } from 'hash-wasm';
 import {
-  BLOCK,
   browser,
-  CHECK_BYTES,
+  completeFiles,
   deleteCache,
+  forbidWorkers,
+  inTabWith,
   large,
   listCache,
   load,
   loadOffline,
   page,
+  readStored,
   serve,
   server,
+  setQuota,
   storedPaths,
   tryLoad,
   writeStored,
 } from '../support/cache-rig.mjs';
 import { assertLoaded, MIB, servedBytes, servedFixture, sha256 } from '../support/served-models.mjs';
-import { until } from '../support/server.mjs';
+import { seededBytes, until } from '../support/server.mjs';
 
 const storedPath = async (name) => (await storedPaths()).find((path) => path.endsWith(`/${name}`));
 
-/** Runs `work` in a new tab, after `script` has changed what the browser offers there. */
-async function inTabWith(script, work) {
-  const tab = await browser.newPage();
-  await tab.evaluate(script);
-  await work(tab).finally(() => tab.close());
-}
+const ROW_BYTES = 28;
 
-test('opens an entry that was written as docs/caching.md describes format v1', async () => {
-  const model = servedBytes([[BLOCK], [BLOCK], [5000]]);
-  const url = server.url(model.path);
-  const { bytes } = model;
-  const [etag, modified, size] = ['v7', 'Mon, 01 Jan 2024 00:00:00 GMT', bytes.length];
-  const head = sha256(bytes.subarray(0, 16_384));
-  const folder = `tensorferry/v1/${sha256(url)}/${sha256(JSON.stringify([etag, modified, size, head]))}`;
-  // The checksums are from Python's xxhash: xxh3_64_hexdigest(content + name).
-  const put = (name, start, end, checksum) =>
-    writeStored(
-      `${folder}/${name}`,
-      Buffer.concat([bytes.subarray(start, end), Buffer.from(checksum, 'hex')]),
-    );
-  await writeStored(`${folder}/entry.json`, JSON.stringify({ url, model: url, etag, modified, size, head }));
-  await put('0.part', 0, MIB, '6fda1d2111b8f6cb');
-  await put('2', 2 * BLOCK, size, 'd6ce920ffd9936a0');
-  await loadOffline(model, { filter: ['t2'] });
-
-  await put('0', 0, BLOCK, '025adb05311dc693');
-  await put('1', BLOCK, 2 * BLOCK, 'a27a6818fabd1dc5');
-  await loadOffline(model);
-  const headers = { etag: `"${etag}"`, 'last-modified': modified };
-  await load(serve(model, { headers }));
-  assert.equal(server.bytesSent, CHECK_BYTES);
-  assert.deepEqual(await listCache(), [{ url, model: url, size, storedBytes: size, complete: true }]);
-
-  await deleteCache();
-  await load(model);
-  const written = ['0', '1', '2', 'entry.json'].map((name) => `${folder}/${name}`);
-  assert.deepEqual(await storedPaths(), written);
-});
-
+/** Each is a file of the copy and what `writeStored` does to it, and the most that mending it may download. */
 const damages = {
-  'one wrong byte': [[~large.bytes[BLOCK + 99]], { position: 99 }],
-  'a tail of zeros': [new Uint8Array(5008), { position: BLOCK - 5000 }],
-  'half its length': [[], { length: BLOCK / 2 }],
-  'no content': [[], { length: 0 }],
-  'too much content': [[], { length: BLOCK + 99 }],
+  'one wrong byte': ['0', () => [[0x55, 0xaa, 0x55], { position: 5 * MIB }], MIB],
+  'a run of zeros': ['0', () => [new Uint8Array(70_000), { position: 9 * MIB }], MIB],
+  'a data file of half its length': ['0', () => [[], { length: 7 * MIB }], 8 * MIB],
+  'an empty data file': ['0', () => [[], { length: 0 }], 15 * MIB],
+  'half a row at the end of the index': ['index', ({ length }) => [[], { length: length - 9 }], MIB],
+  'an empty index': ['index', () => [[], { length: 0 }], 15 * MIB],
+  'noise in the index': [
+    'index',
+    () => [seededBytes(5 * ROW_BYTES), { position: 40 * ROW_BYTES + 3 }],
+    2 * MIB,
+  ],
+  'two rows whose offsets are swapped': [
+    'index',
+    (index) => {
+      const rows = Buffer.from(index.subarray(50 * ROW_BYTES, 52 * ROW_BYTES));
+      index.copy(rows, 0, 51 * ROW_BYTES, 51 * ROW_BYTES + 8);
+      index.copy(rows, ROW_BYTES, 50 * ROW_BYTES, 50 * ROW_BYTES + 8);
+      return [rows, { position: 50 * ROW_BYTES }];
+    },
+    MIB,
+  ],
 };
-for (const [name, damage] of Object.entries(damages)) {
-  test(`never serves a block with ${name}, and replaces it`, async () => {
+for (const [name, [file, damage, mostBytes]] of Object.entries(damages)) {
+  test(`never serves a copy with ${name}, and mends it`, async () => {
     await load(serve(large));
-    await writeStored(await storedPath('1'), ...damage);
+    const path = await storedPath(file);
+    await writeStored(path, ...damage(file === 'index' && (await readStored(path))));
     server.reset({ reset: true });
     assert.equal((await tryLoad(large, { retries: 0 })).error.code, 'NETWORK');
+    assert.deepEqual(await completeFiles(), []);
     await load(serve(large));
-    const ranges = new Set(server.log.slice(1).map(({ headers }) => headers.range));
-    assert.deepEqual([...ranges], [`bytes=${BLOCK}-${2 * BLOCK - 1}`]);
+    assert.ok(server.bytesSent < mostBytes, `${server.bytesSent} bytes were sent`);
+    assert.deepEqual(await completeFiles(), [large.path]);
     await loadOffline(large);
   });
 }
+
+test('goes on after bytes that a closing page wrote without their rows', async () => {
+  await load(serve(large), { filter: ['t3'] });
+  const path = await storedPath('0');
+  await writeStored(path, seededBytes(99_999), { position: (await readStored(path)).length });
+  await load(large);
+  await loadOffline(large);
+});
+
+test('resumes after its tab was closed in the middle of a load', async () => {
+  const tab = await browser.newPage();
+  const loading = tryLoad(serve(large, { bytesPerSecond: 3 * MIB }), {}, tab).catch(() => {});
+  await until(async () => (await listCache())[0]?.storedBytes > MIB);
+  await tab.close();
+  await loading;
+  await load(serve(large));
+  assert.ok(server.bytesSent < large.bytes.length);
+  await loadOffline(large);
+});
+
+test('writes format 2 as docs/caching.md describes it', async () => {
+  const model = serve(servedBytes([[70_000]]));
+  await load(model);
+  const url = server.url(model.path);
+  const paths = await storedPaths();
+  const folder = paths[0].replace(/[^/]+$/, '');
+  assert.match(folder, RegExp(`^tensorferry/v2/${sha256(url)}/[^/]+/$`));
+  assert.deepEqual(
+    paths,
+    ['0', 'entry.json', 'index'].map((name) => folder + name),
+  );
+  const [data, record, index] = await Promise.all(paths.map(readStored));
+  assert.deepEqual([JSON.parse(record).url, JSON.parse(record).size], [url, model.bytes.length]);
+  const rebuilt = Buffer.alloc(model.bytes.length);
+  for (let at = 0; at < index.length; at += ROW_BYTES) {
+    const [offset, length, position] = [
+      index.readDoubleLE(at),
+      index.readUInt32LE(at + 8),
+      index.readUInt32LE(at + 16),
+    ];
+    const chunk = data.subarray(position, position + length);
+    const checksum = await xxhash3(Buffer.concat([chunk, Buffer.from(`${offset}`)]));
+    assert.deepEqual(
+      [index.readUInt32LE(at + 12), index.readBigUInt64LE(at + 20)],
+      [0, BigInt(`0x${checksum}`)],
+    );
+    chunk.copy(rebuilt, offset);
+  }
+  assert.ok(rebuilt.equals(model.bytes));
+});
 
 test('starts again when the record is unreadable', async () => {
   const model = serve(servedFixture('gguf-mixed'));
@@ -127,17 +163,17 @@ test('forgets a file that fails its SHA-256, and checks a stored one', async () 
 });
 
 test('goes on when the quota is full, and completes the file once there is room', async () => {
-  const session = await browser.context.newCDPSession(page);
-  const setQuota = (quotaSize) =>
-    session.send('Storage.overrideQuotaForOrigin', { origin: browser.server.origin, quotaSize });
   for (const [quota, behaviour] of [
     [1, {}],
-    [BLOCK + MIB, { ranges: 'ignore' }],
-    [BLOCK + MIB, {}],
+    [5 * MIB, { ranges: 'ignore' }],
+    [5 * MIB, {}],
   ]) {
     await deleteCache();
     await setQuota(quota);
-    const { warnings } = assertLoaded(await tryLoad(serve(large, behaviour)).finally(setQuota), large);
+    const { warnings } = assertLoaded(
+      await tryLoad(serve(large, behaviour)).finally(() => setQuota()),
+      large,
+    );
     assert.equal(warnings.length, 1);
     assert.match(warnings[0], /storage is full.*deleteCache/);
     assert.ok((await listCache()).every(({ complete }) => !complete));
@@ -166,12 +202,8 @@ for (const [name, script] of Object.entries(withoutStorage)) {
 }
 
 test('reads and writes the same format where a policy forbids its worker', async () => {
-  const forbid = () => {
-    const policy = { httpEquiv: 'Content-Security-Policy', content: "worker-src 'none'" };
-    document.head.append(Object.assign(document.createElement('meta'), policy));
-  };
   await load(serve(large), { filter: ['t0'] });
-  await inTabWith(forbid, async (tab) => {
+  await inTabWith(forbidWorkers, async (tab) => {
     await load(large, {}, tab);
     await loadOffline(large, {}, tab);
   });
@@ -186,14 +218,15 @@ test('gives the right bytes while another tab deletes the cache', async () => {
       const loading = tryLoad(large, {}, tab);
       await until(async () => (await listCache()).length);
       await deleteCache();
-      assertLoaded(await loading, large);
+      assert.deepEqual(assertLoaded(await loading, large).warnings, []);
+      assert.deepEqual(await storedPaths(), []);
       await load(serve(large), {}, tab);
       assertLoaded((await Promise.all([tryLoad(large, {}, tab), deleteCache()]))[0], large);
     },
   );
 });
 
-test('does not hang when garbage is collected while its worker opens a block', {
+test('does not hang when garbage is collected while its worker opens a file', {
   timeout: 120_000,
 }, async () => {
   await load(serve(large));

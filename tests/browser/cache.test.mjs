@@ -1,23 +1,27 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
-  BLOCK,
+  assertUnchecked,
   browser,
   CHECK_BYTES,
+  completeFiles,
   deleteCache,
   large,
   listCache,
   load,
   loadOffline,
+  openInPage,
+  readStored,
   serve,
   server,
   storedPaths,
   tryLoad,
 } from '../support/cache-rig.mjs';
-import { MIB, rangeStart, servedBytes, servedFixture } from '../support/served-models.mjs';
+import { assertLoaded, MIB, rangeStart, servedBytes, servedFixture } from '../support/served-models.mjs';
+import { seededBytes, until } from '../support/server.mjs';
+import { ggufFile } from '../support/writers.mjs';
 
-const completeFiles = async () =>
-  (await listCache()).filter((entry) => entry.complete).map((entry) => new URL(entry.url).pathname);
+const BLOCK = 4 * MIB;
 const noValidators = { headers: { etag: null, 'last-modified': null } };
 
 test('stores a file in the pass that loads it, and then only checks it', async () => {
@@ -25,7 +29,7 @@ test('stores a file in the pass that loads it, and then only checks it', async (
   const size = large.bytes.length;
   await load(large, { to: 'gpu' });
   const starts = server.log.slice(1).map(rangeStart);
-  assert.deepEqual(starts, [...new Set(starts)], 'a block was asked for twice');
+  assert.deepEqual(starts, [...new Set(starts)], 'a range was asked for twice');
   assert.deepEqual(await listCache(), [{ url, model: url, size, storedBytes: size, complete: true }]);
   for (const to of ['gpu', 'cpu']) {
     server.reset();
@@ -65,9 +69,12 @@ for (const answer of [{ status: 404 }, { status: 403 }, { html: '<!doctype html>
   test(`remembers that a side file is absent by ${JSON.stringify(answer)}, until it appears`, async () => {
     const model = serve(servedFixture('mlx-affine'), ({ path }) => path.endsWith('.json') && answer);
     const filter = ['model.norm.weight'];
-    await load(model, { filter });
+    const { warnings } = assertLoaded(await tryLoad(model, { filter }), model, filter);
+    assert.equal(warnings.length, answer.status === 403 ? 1 : 0);
     assert.ok(server.log.some(({ path }) => path.endsWith('config.json')));
-    await loadOffline(model, { filter });
+    server.reset({ reset: true });
+    const offline = assertLoaded(await tryLoad(model, { filter, retries: 0 }), model, filter);
+    assert.deepEqual(offline.warnings.slice(1), warnings);
     await load(serve(model));
   });
 }
@@ -82,7 +89,7 @@ for (const [name, behaviour] of Object.entries(outages)) {
     const model = serve(servedFixture('gguf-split'));
     await load(model);
     server.reset(behaviour);
-    await load(model, { stallTimeout: 100 });
+    assertUnchecked(await tryLoad(model, { stallTimeout: 100, retries: 2 }), model);
     assert.deepEqual(new Set(server.log.map(({ path }) => path)), new Set([model.path]));
   });
 }
@@ -111,13 +118,14 @@ for (const [name, behaviour] of Object.entries(servers)) {
     if (behaviour.ranges) assert.equal(server.log.length, 1);
     server.reset(behaviour);
     await load(model);
-    assert.ok(server.log.length <= 2);
+    // Finding out that a server compresses takes three failed ranges, with or without a cache.
+    assert.ok(server.log.length <= (behaviour.gzip ? 4 : 2), `${server.log.length} requests`);
     await loadOffline(model);
   });
 }
 
 for (const behaviour of [{}, { cors: 'hide' }]) {
-  test(`completes files that end at a block's edge, with ${JSON.stringify(behaviour)}`, async () => {
+  test(`completes files that end at a round offset, with ${JSON.stringify(behaviour)}`, async () => {
     for (const past of [-1, 0, 1]) {
       const model = serve(servedBytes([[BLOCK - 1024 + past]], { path: `/edge${past}` }), behaviour);
       await load(model);
@@ -126,7 +134,7 @@ for (const behaviour of [{}, { cors: 'hide' }]) {
   });
 }
 
-test('stores a header of several blocks', async () => {
+test('stores a header of several megabytes', async () => {
   const model = serve(servedBytes([[BLOCK]], { headerBytes: 2 * BLOCK + 4096 }));
   await load(model);
   assert.deepEqual(await completeFiles(), [model.path]);
@@ -140,12 +148,13 @@ test('stores the header and the chosen tensors alone, and gives them offline', a
   await loadOffline(large, { filter: ['t3'] });
   assert.equal((await tryLoad(large, { retries: 0 })).error.code, 'NETWORK');
   await load(serve(large));
-  assert.ok(server.log.every((request) => rangeStart(request) < 3 * BLOCK));
-  assert.equal((await storedPaths()).length, 5);
+  assert.ok(server.log.every((request) => rangeStart(request) < large.bytes.length - MIB));
+  assert.deepEqual(await completeFiles(), [large.path]);
 });
 
 test('resumes a download that broke off anywhere', async () => {
   const size = large.bytes.length;
+  let resumed = 0;
   for (const limit of [500, BLOCK - 1, BLOCK, 2 * BLOCK + 1, size - 1]) {
     await deleteCache();
     serve(large, (request) => {
@@ -153,17 +162,14 @@ test('resumes a download that broke off anywhere', async () => {
       return left > 0 ? { maxRange: left } : { status: 403 };
     });
     assert.equal((await tryLoad(large)).error.code, 'HTTP');
-    const stored = (await storedPaths())
-      .map((path) => Number(path.split('/').at(-1)))
-      .filter(Number.isInteger);
-    assert.ok(stored.every((index) => index < Math.floor(limit / BLOCK)));
+    const [{ storedBytes } = { storedBytes: 0 }] = await listCache();
+    assert.ok(storedBytes <= limit, `${storedBytes} of ${limit}`);
+    resumed += storedBytes;
     await load(serve(large));
-    const again = server.log
-      .slice(1)
-      .filter((request) => stored.includes(Math.floor(rangeStart(request) / BLOCK)));
-    assert.deepEqual(again, []);
+    assert.ok(server.bytesSent <= size - storedBytes + MIB, `${server.bytesSent} after ${storedBytes}`);
     assert.deepEqual(await completeFiles(), [large.path]);
   }
+  assert.ok(resumed > 2 * BLOCK, `only ${resumed} bytes were kept`);
 });
 
 const validators = {
@@ -179,18 +185,10 @@ for (const [name, behaviour] of Object.entries(validators)) {
     await load(serve(first, behaviour), { filter: ['t2'] });
     await load(serve(second, behaviour));
     await load(serve(third, behaviour));
-    assert.equal((await storedPaths()).length, 4);
+    assert.equal((await listCache()).length, 1);
     await loadOffline(third);
   });
 }
-
-test('never joins a stored part to a newer file when the check fails', async () => {
-  await load(serve(large), { filter: ['t0'] });
-  const newer = servedBytes([[5 * MIB + 1], [77], [7 * MIB], [MIB + 3]], { seed: 2 });
-  serve(newer, ({ index }) => (index ? {} : { status: 503 }));
-  assert.equal((await tryLoad(newer, { to: 'gpu' })).error.code, 'SOURCE_CHANGED');
-  await load(newer);
-});
 
 test('drops the old shards when the opened file changes', async () => {
   const model = serve(servedFixture('manifest'));
@@ -205,6 +203,12 @@ test('serves two tabs that load the same file at once', async () => {
   serve(large);
   for (let round = 0; round < 2; round++) await Promise.all(tabs.map((tab) => load(large, {}, tab)));
   await Promise.all(tabs.map((tab) => tab.close()));
+  assert.equal((await listCache()).length, 1);
+  const data = (await storedPaths()).filter((path) => /\/\d+$/.test(path));
+  assert.deepEqual(
+    (await Promise.all(data.map(readStored))).map(({ length }) => length),
+    [large.bytes.length],
+  );
   await loadOffline(large);
 });
 
@@ -221,4 +225,95 @@ test('lists and deletes by model, by file and altogether', async () => {
   assert.deepEqual(await completeFiles(), [single.path]);
   await deleteCache();
   assert.deepEqual(await storedPaths(), []);
+});
+
+test('fetches little more than the rows that are asked for, and then has them', async () => {
+  const [rowCount, rowBytes] = [8000, 1500];
+  const table = serve(servedBytes([[rowCount, rowBytes]]));
+  const rows = Array.from({ length: 64 }, (_, i) => 400 + ((i * 4973) % 7600));
+  const readAll = async (options) => {
+    const model = await openInPage(server.url(table.path), options);
+    server.reset(server.behaviour);
+    const read = await Promise.all(
+      rows.map((row) => model('loadTensorToCPU', 't0', { rows: [row, row + 1] })),
+    );
+    assert.deepEqual(
+      read,
+      rows.map((row) => table.tensors.t0.subarray(row * rowBytes, (row + 1) * rowBytes)),
+    );
+    await model('close');
+    return server.log.length;
+  };
+  const requests = await readAll();
+  assert.ok(server.bytesSent <= 2 * 64 * rowBytes + 256 * 1024, `${server.bytesSent} bytes were sent`);
+  assert.ok(requests <= 64);
+  server.reset({ reset: true });
+  assert.equal(await readAll({ retries: 0 }), 0);
+
+  await load(serve(table));
+  assert.ok(server.log.length < 16, `the rows cut the table into ${server.log.length} requests`);
+  await loadOffline(table);
+});
+
+for (const order of ['forwards', 'backwards', 'together']) {
+  test(`completes a padded file that is loaded tensor by tensor, ${order}`, async () => {
+    const tensors = [5, 300_001, 7, 2049, 400_003, 11].map((length, i) => ({
+      name: `t${i}`,
+      dtype: 'F16',
+      shape: [length],
+    }));
+    server.files['/padded.gguf'] = ggufFile({ tensors, alignment: 4096 }).bytes();
+    const model = await openInPage(server.url('/padded.gguf'));
+    const one = ({ name }) => model('loadTensorToCPU', name, { output: 'raw' });
+    if (order === 'together') await Promise.all(tensors.map(one));
+    else for (const tensor of order === 'forwards' ? tensors : tensors.reverse()) await one(tensor);
+    await model('close');
+    assert.deepEqual(await completeFiles(), ['/padded.gguf']);
+  });
+}
+
+test('gives tensors that were stored apart in one load offline, although the bytes between them are missing', async () => {
+  const model = serve(servedBytes([[MIB], [20_000], [100_000], [20_000], [MIB]]));
+  for (const name of ['t1', 't3']) await load(model, { filter: [name] });
+  await loadOffline(model, { filter: ['t1', 't3'] });
+});
+
+test('gives the right bytes for any mix of stored and missing ranges, asked for together', async () => {
+  const table = serve(servedBytes([[6000, 1001]]));
+  const picks = new Uint16Array(seededBytes(4 * 60, 7).buffer);
+  const model = await openInPage(server.url(table.path));
+  for (let round = 0; round < 6; round++) {
+    const check = async (index) => {
+      const start = picks[2 * index] % 5999;
+      const end = Math.min(start + 1 + (picks[2 * index + 1] % 4 ** round), 6000);
+      const bytes = await model('loadTensorToCPU', 't0', { rows: [start, end] });
+      assert.ok(bytes.equals(table.tensors.t0.subarray(start * 1001, end * 1001)), `rows ${start} to ${end}`);
+    };
+    await Promise.all(Array.from({ length: 10 }, (_, i) => check(10 * round + i)));
+  }
+  await model('close');
+  await load(table);
+  await loadOffline(table);
+});
+
+test('uses what another tab has stored since the model was opened', async () => {
+  const model = await openInPage(server.url(serve(large).path), { retries: 0 });
+  await listCache();
+  const tab = await browser.newPage();
+  await load(large, {}, tab);
+  await tab.close();
+  server.reset({ reset: true });
+  assert.equal((await model('cacheStatus')).storedBytes, large.bytes.length - 1024);
+  assert.ok(large.tensors.t3.equals(await model('loadTensorToCPU', 't3')));
+  await model('close');
+});
+
+test('sends its first request while the WebAssembly is still on its way', async () => {
+  for (const cache of [false, true, true]) {
+    const tab = await browser.newPage();
+    serve(large);
+    await tab.route('**/*.wasm', (route) => until(() => server.log.length).then(() => route.continue()));
+    await load(large, { cache, filter: ['t1'] }, tab);
+    await tab.close();
+  }
 });
