@@ -1,5 +1,7 @@
 #include "gpu/uploader.h"
 
+#include "wgsl/codebook.h"
+
 namespace tensorferry {
 
 class Uploader::PlaceWriter final : public ByteWriter {
@@ -96,13 +98,13 @@ Status Uploader::dispatch(const Job& job, uint32_t job_index, const Step& step, 
   Task task{.count = static_cast<uint32_t>(values.count),
             .flags = output.form == Form::F16 ? Task::kToF16 : 0,
             .job = job_index};
-  std::vector<std::pair<uint32_t*, Bytes>> tables{
-      {&task.codebook, bytes_of(packed_codebook(codes.dtype->codebook))}};
+  std::vector<std::pair<uint32_t*, Bytes>> tables{{&task.codebook, codebook_words(*codes.dtype)}};
   if (grid != nullptr) {
     tables.insert(tables.end(), {{&task.scales, bytes_of(std::span(grid->scales))},
                                  {&task.zeros, bytes_of(std::span(grid->zeros))},
                                  {&task.biases, bytes_of(std::span(grid->biases))},
                                  {&task.row_cells, bytes_of(std::span(grid->row_cells))},
+                                 {&task.row_factors, bytes_of(std::span(grid->row_factors))},
                                  {&task.column_groups, bytes_of(std::span(grid->column_groups))}});
     task.block_columns = grid->block_columns;
     task.zero = grid->zero;

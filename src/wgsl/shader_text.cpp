@@ -43,7 +43,7 @@ uint64_t whole_number(std::string_view digits) {
 }  // namespace
 
 void ShaderText::set(std::string_view name, uint64_t value) {
-  settings_.push_back({name, value});
+  settings_.push_back({std::string(name), value});
   append({"const tf_", name, " = ", value, "u;\n"});
 }
 
@@ -90,8 +90,12 @@ void ShaderText::include_type(const Dtype& dtype, std::string_view stem) {
   include("values");
 }
 
+void ShaderText::append_inner(const ShaderText& inner, std::string_view name) {
+  text_ += replaced(inner.text_, "tf_", concat({"tf_", name, "_"}));
+}
+
 std::string ShaderText::with_prefix(std::string_view prefix) const {
-  return replaced(text_, "tf_", concat({prefix, "_"}));
+  return replaced(replaced(text_, kOuterPrefix, "tf_"), "tf_", concat({prefix, "_"}));
 }
 
 Status check_identifier(std::string_view option, std::string_view name) {

@@ -10,6 +10,9 @@
 
 namespace tensorferry {
 
+/// Stands for `tf_` in a name that append_inner() must leave alone.
+inline constexpr const char* kOuterPrefix = "outer_";
+
 /// WGSL in which every name starts with `tf_`, and the settings that shaped it. WGSL has no preprocessor, so
 /// the files may hold these lines:
 ///
@@ -31,12 +34,16 @@ class ShaderText {
   /// says what is left to add; a type with a codebook also needs `tf_codebook_word(index: u32) -> u32`.
   void include_type(const Dtype& dtype, std::string_view stem);
 
+  /// Appends another text, whose names become `tf_<name>_...`. It spells a name of this one with
+  /// kOuterPrefix.
+  void append_inner(const ShaderText& inner, std::string_view name);
+
   /// The text, with `prefix` in place of "tf" in each name.
   [[nodiscard]] std::string with_prefix(std::string_view prefix) const;
 
  private:
   struct Setting {
-    std::string_view name;
+    std::string name;
     uint64_t value = 0;
   };
 

@@ -1,0 +1,4 @@
+#include longs
+fn tf_value(words: vec2u) -> f32 {
+  return tf_round_long(words, 0i, 0u);
+}
