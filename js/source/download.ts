@@ -102,10 +102,12 @@ export class Download {
       if (progressed(attempt) || this.position - start >= left()) retries.count = 0;
       else await this.#backOff(retries, response);
     }
+    const attempt = this.#attempt;
+    this.#rest();
     // An empty result must not touch the slab, which a failed read may have detached.
     if (this.position === start) return new Uint8Array();
     const bytes = new Uint8Array(slab.buffer, 0, this.position - start);
-    await this.#delivering(start, bytes);
+    await this.#confirm(start, bytes, attempt);
     return bytes;
   }
 
@@ -149,14 +151,16 @@ export class Download {
     }
   }
 
-  /** Frees the connection if the reply is used up, and makes sure of the bytes if no validator has. */
-  async #delivering(start: number, bytes: Uint8Array): Promise<void> {
-    const attempt = this.#attempt;
+  /** Frees the connection as soon as its reply is used up. */
+  #rest(): void {
+    const { connection, reply } = this.#attempt ?? {};
+    if (!reply?.whole && this.position >= this.end) this.#hangUp();
+    else connection?.rest();
+  }
+
+  /** Makes sure of bytes that are about to be delivered, where no validator has. */
+  async #confirm(start: number, bytes: Uint8Array, attempt: Attempt | undefined): Promise<void> {
     const { version = {}, accepted, seekable } = this.file.facts;
-    const usedUp =
-      attempt?.reply && !attempt.reply.whole && !attempt.connection.left && this.position >= this.end;
-    if (usedUp) this.#hangUp();
-    else attempt?.connection.rest();
     if (this.checksSamples || hasValidator(version)) return;
     // Without ranges, a new reply passes the samples anyway.
     if (accepted && seekable && !attempt?.confirmed)

@@ -8,6 +8,7 @@ export function memorySource(bytes: Uint8Array): ByteSource {
     seekable: true,
     remote: false,
     lanes: 1,
+    readBytes: 16 * 2 ** 20,
     open: (position, end, signal) => ({
       async read(_slab, length) {
         signal.throwIfAborted();

@@ -34,6 +34,8 @@ export interface ByteSource {
   readonly scheduler?: Scheduler | undefined;
   /** How many cursors at once read a local or stored file fastest. Default 3. */
   readonly lanes?: number | undefined;
+  /** For a source that reads into no slab: the length of read that suits it. */
+  readonly readBytes?: number | undefined;
   /** Whether a remote file's `[start, end)` can be read without the network. */
   isStored?(start: number, end: number): boolean;
   /** Sends the request for the file's first bytes now. The first cursor at offset 0 takes it over. */

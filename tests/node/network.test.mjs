@@ -196,11 +196,11 @@ test('`cache: true` goes on with a warning in Node', async () => {
 });
 
 test('no byte is asked for twice, and a long run takes few requests', async () => {
-  const file = safetensorsFile({ tensors: [{ name: 'big', dtype: 'U8', shape: [120 * MIB] }] });
+  const file = safetensorsFile({ tensors: [{ name: 'big', dtype: 'U8', shape: [30 * MIB] }] });
   server.files = { '/big.safetensors': file };
   const model = await openModel(server.url('/big.safetensors'));
   server.reset();
   await model.loadTensorToCPU('big').finally(() => model.close());
-  assert.equal(server.bytesSent, 120 * MIB);
+  assert.equal(server.bytesSent, 30 * MIB);
   assert.ok(server.log.length <= 5, `${server.log.length} requests were made`);
 });

@@ -1,0 +1,79 @@
+// The windows that have been read and not yet used. Its length is how far the reader is behind.
+import type { Operation } from '../async/operation.js';
+import type { Slab } from '../source/source.js';
+import type { Assembly } from './assembly.js';
+import type { Ready } from './reads.js';
+import type { Window } from './stretch.js';
+
+/** All the backlogs of a page share this much, but each may have a little whatever the others hold. */
+const PAGE_BYTES = 20 * 2 ** 20;
+const OWN_BYTES = 6 * 2 ** 20;
+
+let pageBytes = 0;
+
+interface Entry {
+  readonly window: Window;
+  readonly bytes: Uint8Array;
+  readonly slab: Slab;
+  readonly used: () => void;
+}
+
+export class Backlog {
+  #entries: Entry[] = [];
+  readonly #spareSlabs: Slab[] = [];
+  #bytes = 0;
+  /** Set while windows are being used. It never rejects. */
+  working: Promise<void> | undefined;
+
+  /** `onEmpty` is called whenever all windows have been used. */
+  constructor(
+    readonly assembly: Assembly,
+    readonly operation: Operation,
+    readonly use: (ready: Pick<Ready, 'steps' | 'bytes'>) => Promise<void>,
+    readonly onEmpty: () => void,
+  ) {}
+
+  get isFull(): boolean {
+    return this.#bytes > OWN_BYTES && pageBytes > PAGE_BYTES;
+  }
+
+  /** A slab to read a window into, which goes back with `add`. */
+  takeSlab(): Slab {
+    return this.#spareSlabs.pop() ?? { buffer: new ArrayBuffer(0) };
+  }
+
+  /** Resolves once the window has been used. */
+  add(window: Window, bytes: Uint8Array, slab: Slab): Promise<void> {
+    this.#count(window, 1);
+    return new Promise((used) => {
+      this.#entries.push({ window, bytes, slab, used });
+      this.working ??= this.#work();
+    });
+  }
+
+  async #work(): Promise<void> {
+    while (this.#entries.length) {
+      const entries = this.#entries.splice(0);
+      await this.#use(entries).catch(this.operation.fail);
+      for (const { window, slab, used } of entries) {
+        this.#count(window, -1);
+        this.#spareSlabs.push(slab);
+        used();
+      }
+    }
+    this.working = undefined;
+    this.onEmpty();
+  }
+
+  async #use(entries: Entry[]): Promise<void> {
+    this.operation.signal.throwIfAborted();
+    const ready = { steps: [], bytes: [] };
+    for (const { window, bytes } of entries) this.assembly.receive(window, bytes, ready);
+    if (ready.steps.length) await this.use(ready);
+  }
+
+  #count({ start, end }: Window, sign: number): void {
+    this.#bytes += sign * (end - start);
+    pageBytes += sign * (end - start);
+  }
+}
