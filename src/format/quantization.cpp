@@ -62,7 +62,7 @@ Status SafetensorsAssembly::join_weights() {
   std::vector<Json> metadata;
   metadata.reserve(shard_files_.size());
   for (const size_t index : shard_files_) metadata.push_back(files_[index].json());
-  scheme::CheckpointFacts facts{.metadata = metadata,
+  scheme::CheckpointFacts facts{.metadata = std::move(metadata),
                                 .config = with_settings.otherwise(catalog.config),
                                 .partial = !opening_.missing.empty()};
   if (unread != nullptr && !with_settings) {
@@ -71,8 +71,14 @@ Status SafetensorsAssembly::join_weights() {
     facts.settings_problem = why_unread(*unread);
     warn({facts.settings_problem, ". Mend it, or pass its content as `config`."});
   }
-  scheme::group_checkpoint(opening_.table, facts);
+  grouping_ = scheme::start_grouping(opening_.table, std::move(facts));
+  if (grouping_) for_each(grouping_->step_count(), &SafetensorsAssembly::run_grouping);
   then(&SafetensorsAssembly::finish_with_roles);
+  return {};
+}
+
+Status SafetensorsAssembly::run_grouping(size_t step) {
+  grouping_->run(step);
   return {};
 }
 

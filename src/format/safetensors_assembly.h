@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/assembly.h"
+#include "scheme/checkpoint.h"
 
 namespace tensorferry::format {
 
@@ -45,6 +46,7 @@ class SafetensorsAssembly final : public Assembly {
   Status request_contents();
   Status look_for_settings();
   Status join_weights();
+  Status run_grouping(size_t step);
 
   std::vector<std::string> index_guesses_;  ///< Still to be tried, from the back.
   std::optional<size_t> index_file_;
@@ -60,6 +62,7 @@ class SafetensorsAssembly final : public Assembly {
   bool needs_settings_ = false;
   std::span<const char* const> settings_names_;  ///< Still to be tried.
   std::vector<size_t> settings_files_;           ///< Tried so far.
+  std::unique_ptr<scheme::Grouping> grouping_;
 };
 
 }  // namespace tensorferry::format

@@ -1,10 +1,10 @@
 #include "scheme/checkpoint.h"
 
+#include <deque>
 #include <unordered_set>
 
 #include "scheme/recogniser.h"
 #include "scheme/siblings.h"
-#include "tensor/role.h"
 
 namespace tensorferry::scheme {
 namespace {
@@ -58,52 +58,61 @@ Tensor weight_at(const Tensor& codes) {
           .file = codes.file};
 }
 
-class Grouping {
+/// Single files for diffusion models carry their settings in the header, as text. Null if there are none.
+std::unique_ptr<JsonDocument> settings_in_header(const CheckpointFacts& facts) {
+  if (facts.metadata.empty()) return nullptr;
+  auto parsed = JsonDocument::parse(std::string(facts.metadata[0]["quantization_config"].text()));
+  return parsed && (*parsed)->root().member_count() > 0 ? std::move(*parsed) : nullptr;
+}
+
+/// Goes over the stored tensors four times: to recognise, to suspect, to find strays and to list.
+class Passes final : public Grouping {
  public:
-  Grouping(TensorTable& table, const CheckpointFacts& facts, const Settings& settings)
-      : table_(table), checkpoint_{table, facts, settings}, accounts_(table.stored().size()) {
+  Passes(TensorTable& table, CheckpointFacts facts)
+      : table_(table), facts_(std::move(facts)), accounts_(table.stored().size()) {
     for (MakeRecogniser* make : kRecognisers) recognisers_.push_back(make(checkpoint_));
     if (const Status checked = check_settings(); !checked) model_refusal_ = checked.error().message;
   }
 
-  void run() {
-    for (const Tensor& tensor : table_.stored()) {
-      if (may_hold_codes(tensor)) recognise(tensor);
-    }
-    for (const Tensor& tensor : table_.stored()) {
-      if (accounts_[table_.index_of(tensor)] == Account::None) suspect(tensor);
-    }
-    find_strays();
-    for (Candidate& candidate : candidates_) list(candidate);
+  [[nodiscard]] size_t step_count() const override { return 4 * accounts_.size(); }
+
+  void run(size_t step) override {
+    const size_t pass = step / accounts_.size();
+    const size_t index = step % accounts_.size();
+    const Tensor& tensor = table_.stored()[index];
+    if (pass == 0 && may_hold_codes(tensor)) recognise(tensor);
+    if (pass == 1 && accounts_[index] == Account::None) suspect(tensor);
+    if (pass == 2 && accounts_[index] == Account::None) offer_as_sibling(tensor);
+    if (pass == 3 && index < candidates_.size()) list(candidates_[index]);
   }
 
  private:
   [[nodiscard]] Status check_settings() const {
-    const Settings& settings = checkpoint_.settings;
-    bool claimed = settings.method().empty();
+    bool claimed = settings_.method().empty();
     for (const auto& recogniser : recognisers_) {
-      if (!recogniser->claims(settings.method())) continue;
+      if (!recogniser->claims(settings_.method())) continue;
       claimed = true;
       TF_CHECK(recogniser->check_settings());
     }
     if (!claimed)
-      return unsupported({"the quantization method ", Quoted{settings.method()}, " is not supported"});
-    return settings.check_plain_order();
+      return unsupported({"the quantization method ", Quoted{settings_.method()}, " is not supported"});
+    return settings_.check_plain_order();
   }
 
   const IndexedObject& metadata_of(const Tensor& tensor) {
-    if (indexed_file_ != tensor.file) metadata_ = IndexedObject(checkpoint_.facts.metadata[tensor.file]);
+    if (indexed_file_ != tensor.file) metadata_ = IndexedObject(facts_.metadata[tensor.file]);
     indexed_file_ = tensor.file;
     return metadata_;
   }
 
   Candidate& add(const Tensor& codes, std::string_view stem) {
-    accounts_[table_.index_of(codes)] = Account::Codes;
+    siblings_.try_emplace(stem);
     return candidates_.emplace_back(&codes, stem);
   }
 
   void recognise(const Tensor& codes) {
     if (const char* method = foreign_method(table_, codes)) {
+      accounts_[table_.index_of(codes)] = Account::Codes;
       add(codes, stem_of(codes)).refusal = concat({method, " is not supported"});
       return;
     }
@@ -111,6 +120,7 @@ class Grouping {
       const auto match = recogniser->match(codes);
       if (!match) continue;
       Candidate& candidate = add(codes, match->stem);
+      accounts_[table_.index_of(codes)] = Account::Codes;
       candidate.matched = true;
       candidate.weight = weight_at(codes);
       Draft draft{checkpoint_, metadata_of(codes), codes, *match->scales, *match, candidate.weight};
@@ -129,28 +139,22 @@ class Grouping {
     if (!may_hold_codes(tensor) && !(unknown_method && is_real(tensor))) return;
     Suspicion suspicion = suspicion_of(tensor, unknown_method);
     if (suspicion == Suspicion::None) return;
-    if (is_real(tensor) && column_count(tensor.shape) == 1 && checkpoint_.settings.method() == "bitsandbytes")
+    if (is_real(tensor) && column_count(tensor.shape) == 1 && settings_.method() == "bitsandbytes")
       suspicion = Suspicion::Certain;
-    candidates_.push_back({.codes = &tensor, .stem = stem_of(tensor), .suspicion = suspicion});
+    add(tensor, stem_of(tensor)).suspicion = suspicion;
   }
 
-  /// Offers each tensor that is not accounted for to the candidates whose stem its name starts with.
-  void find_strays() {
-    std::unordered_map<std::string_view, Siblings> by_stem;
-    for (const Candidate& candidate : candidates_) by_stem[candidate.stem];
-    for (const Tensor& tensor : table_.stored()) {
-      if (accounts_[table_.index_of(tensor)] != Account::None) continue;
-      const std::string_view name = tensor.name;
-      for (size_t cut = name.size() - std::min(name.size(), kLongestSuffix); cut < name.size(); ++cut) {
-        const auto found =
-            name[cut] == '.' || name[cut] == '_' ? by_stem.find(name.substr(0, cut)) : by_stem.end();
-        if (found == by_stem.end()) continue;
-        Siblings::Kinds& kinds = name[cut] == '.' ? found->second.after_dot : found->second.after_underscore;
-        if (!is_harmless(name.substr(cut + 1))) kinds.unknown = &tensor;
-        if (looks_like_scales(name.substr(cut + 1))) kinds.like_scales = &tensor;
-      }
+  /// Notes the tensor under each stem that its name starts with.
+  void offer_as_sibling(const Tensor& tensor) {
+    const std::string_view name = tensor.name;
+    for (size_t cut = name.size() - std::min(name.size(), kLongestSuffix); cut < name.size(); ++cut) {
+      if (name[cut] != '.' && name[cut] != '_') continue;
+      const auto found = siblings_.find(name.substr(0, cut));
+      if (found == siblings_.end()) continue;
+      Siblings::Kinds& kinds = name[cut] == '.' ? found->second.after_dot : found->second.after_underscore;
+      if (!is_harmless(name.substr(cut + 1))) kinds.unknown = &tensor;
+      if (looks_like_scales(name.substr(cut + 1))) kinds.like_scales = &tensor;
     }
-    for (Candidate& candidate : candidates_) candidate.stray = stray_of(candidate, by_stem[candidate.stem]);
   }
 
   [[nodiscard]] const Tensor* stray_of(const Candidate& candidate, const Siblings& siblings) const {
@@ -171,8 +175,7 @@ class Grouping {
   bool is_plain(const Candidate& candidate) {
     if (candidate.stray != nullptr || candidate.suspicion == Suspicion::Certain) return false;
     if (candidate.suspicion == Suspicion::WithScales) return true;
-    const CheckpointFacts& facts = checkpoint_.facts;
-    return !checkpoint_.settings && !facts.partial && facts.settings_problem.empty() &&
+    return !settings_ && !facts_.partial && facts_.settings_problem.empty() &&
            !metadata_of(*candidate.codes)["quant_type"];
   }
 
@@ -186,7 +189,7 @@ class Grouping {
                      Quoted{candidate.stray->name}, " in a way that is not supported"});
     }
     if (candidate.matched) return {};
-    if (const std::string& problem = checkpoint_.facts.settings_problem; !problem.empty()) {
+    if (const std::string& problem = facts_.settings_problem; !problem.empty()) {
       return concat({"it has no scales, and ", problem,
                      ". Mend that file, or pass `config: {}` if the model is not quantized"});
     }
@@ -194,6 +197,7 @@ class Grouping {
   }
 
   void list(Candidate& candidate) {
+    candidate.stray = stray_of(candidate, siblings_[candidate.stem]);
     if (!candidate.matched && is_plain(candidate)) return;
     const Tensor& codes = *candidate.codes;
     Tensor& weight = candidate.weight;
@@ -207,28 +211,37 @@ class Grouping {
     if (weight.name != codes.name &&
         (table_.find(weight.name) != nullptr || !new_names_.insert(weight.name).second))
       weight.name = codes.name;
-    weight.role = infer_role(weight.name, weight.shape.size());
+
     table_.add_weight(codes, std::move(weight));
   }
 
   TensorTable& table_;
-  Checkpoint checkpoint_;
+  CheckpointFacts facts_;
+  std::unique_ptr<JsonDocument> in_header_ = settings_in_header(facts_);
+  Settings settings_{
+      quantization_settings(facts_.config).otherwise(in_header_ ? in_header_->root() : Json())};
+  Checkpoint checkpoint_{table_, facts_, settings_};
   std::vector<std::unique_ptr<Recogniser>> recognisers_;
   std::string model_refusal_;  ///< Why nothing quantized in this model can be decoded; empty if it can.
-  std::vector<Candidate> candidates_;
-  std::vector<Account> accounts_;  ///< For each stored tensor.
+  std::deque<Candidate> candidates_;
+  std::unordered_map<std::string_view, Siblings> siblings_;  ///< By the stem of each candidate.
+  std::vector<Account> accounts_;                            ///< For each stored tensor.
   std::unordered_set<std::string> new_names_;
   IndexedObject metadata_;
   std::optional<uint32_t> indexed_file_;
 };
 
-/// Whether the tensor is a reason to look for quantization in its model.
+/// False for nearly all of a plain model, and quick about it.
+bool may_be_quantized(const Tensor& tensor) {
+  constexpr std::string_view kScaleOfFloats = ".weight_scale";
+  return may_hold_codes(tensor) || tensor.name.ends_with(kScaleOfFloats);
+}
+
+/// Whether a tensor that may be quantized is a reason to fetch the settings.
 bool hints_at_quantization(const Tensor& tensor) {
-  if (tensor.name.ends_with(".weight_scale")) return true;
-  return may_hold_codes(tensor) &&
-         (is_real(tensor) ? tensor.shape[1] > 1 || tensor.name.ends_with(".weight")
-                          : tensor.shape.size() > 1 || suspicion_of(tensor, true) != Suspicion::None ||
-                                (is_fp8(tensor) && tensor.name.ends_with(".weight")));
+  const bool in_a_module = tensor.name.contains('.');
+  return in_a_module && (suspicion_of(tensor, true) != Suspicion::None ||
+                         ends_with_any(tensor.name, {".weight_scale", ".W_q", ".compressed"}));
 }
 
 }  // namespace
@@ -239,16 +252,17 @@ std::span<const char* const> settings_files(const TensorTable& table) {
                                            "quantization_config.json"};
   size_t count = 0;
   for (const Tensor& tensor : table.stored()) {
-    if (!hints_at_quantization(tensor)) continue;
+    if (!may_be_quantized(tensor)) continue;
     if (tensor.name.ends_with(".qweight")) return kFiles;
+    if (count == 1 || !hints_at_quantization(tensor)) continue;
     // ollama's settings are in the header, and its files have nothing beside them.
-    const bool by_ollama = tensor.name.ends_with(".scale") || table.find(tensor.name, ".scale") != nullptr;
-    if (!by_ollama) count = 1;
+    if (table.find(tensor.name, ".scale") == nullptr) count = 1;
   }
   return std::span(kFiles).first(count);
 }
 
 bool needs_content(const Tensor& tensor) {
+  if (tensor.dtype == nullptr || tensor.dtype->kind != DtypeKind::Exact) return false;
   const std::string_view name = tensor.name;
   if (name.ends_with(".weight_shape"))
     return tensor.elements() == 2 && has_type(tensor, {"I64", "I32", "U32"});
@@ -257,17 +271,9 @@ bool needs_content(const Tensor& tensor) {
          tensor.elements() > 0 && tensor.elements() <= kLargestContent;
 }
 
-void group_checkpoint(TensorTable& table, const CheckpointFacts& facts) {
-  const auto concerns_us = [](const Tensor& tensor) {
-    return may_hold_codes(tensor) || hints_at_quantization(tensor);
-  };
-  if (std::ranges::none_of(table.stored(), concerns_us)) return;
-  // Single files for diffusion models carry their settings in the header, as text.
-  const Json in_header = facts.metadata.empty() ? Json() : facts.metadata[0]["quantization_config"];
-  const auto parsed = JsonDocument::parse(std::string(in_header.text()));
-  const Json own = parsed && (*parsed)->root().member_count() > 0 ? (*parsed)->root() : Json();
-  const Settings settings(quantization_settings(facts.config).otherwise(own));
-  Grouping(table, facts, settings).run();
+std::unique_ptr<Grouping> start_grouping(TensorTable& table, CheckpointFacts facts) {
+  if (std::ranges::none_of(table.stored(), may_be_quantized)) return nullptr;
+  return std::make_unique<Passes>(table, std::move(facts));
 }
 
 }  // namespace tensorferry::scheme

@@ -9,10 +9,10 @@ namespace tensorferry::scheme {
 
 /// What a model's files say, apart from its tensors.
 struct CheckpointFacts {
-  std::span<const Json> metadata;  ///< Each shard's `__metadata__`.
-  Json config;                     ///< The whole file, or the caller's option, that has the settings.
-  std::string settings_problem;    ///< Says so if such a file is there but cannot be read.
-  bool partial = false;            ///< Some shards are missing.
+  std::vector<Json> metadata;    ///< Each shard's `__metadata__`.
+  Json config;                   ///< The whole file, or the caller's option, that has the settings.
+  std::string settings_problem;  ///< Says so if such a file is there but cannot be read.
+  bool partial = false;          ///< Some shards are missing.
 };
 
 /// The files beside the model that may hold its settings, in the order to try them. None if no tensor looks
@@ -27,7 +27,16 @@ Json quantization_settings(Json config);
 bool needs_content(const Tensor& tensor);
 
 /// Lists a weight in place of each tensor of codes, and takes the companions of those without a problem off
-/// the list.
-void group_checkpoint(TensorTable& table, const CheckpointFacts& facts);
+/// the list. The work comes in small steps, so that a large model does not hold up a page.
+class Grouping {
+ public:
+  virtual ~Grouping() = default;
+  [[nodiscard]] virtual size_t step_count() const = 0;
+  /// Each step is run once, in order.
+  virtual void run(size_t step) = 0;
+};
+
+/// Null if no tensor could be quantized.
+std::unique_ptr<Grouping> start_grouping(TensorTable& table, CheckpointFacts facts);
 
 }  // namespace tensorferry::scheme

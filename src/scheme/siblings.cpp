@@ -5,6 +5,8 @@
 namespace tensorferry::scheme {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// Two tensors that together mark a method, as the suffixes of a module's name.
 struct Signature {
   std::string_view codes;
@@ -42,8 +44,8 @@ bool may_hold_codes(const Tensor& tensor) {
   if (tensor.dtype == nullptr || tensor.has_problem() || tensor.shape.empty()) return false;
   if (tensor.dtype->kind == DtypeKind::Float && !is_narrow(tensor)) {
     // bitsandbytes and HQQ can view their bytes as floats, and sparse formats keep floats.
-    return tensor.shape.size() == 2 &&
-           (tensor.shape[1] == 1 || ends_with_any(tensor.name, {".W_q", ".compressed"}));
+    return tensor.shape.size() == 2 && (tensor.shape[1] == 1 || tensor.name.ends_with(".W_q"sv) ||
+                                        tensor.name.ends_with(".compressed"sv));
   }
   return !has_type(tensor, {"BOOL", "F64", "C64", "I64", "U64"}) || is_packed_name(tensor.name);
 }
