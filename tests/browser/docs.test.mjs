@@ -24,7 +24,10 @@ async function runSample(path) {
 for (const file of ['README.md', ...listFiles(['docs'], /\.md$/)]) {
   const text = readFileSync(join(root, file), 'utf8');
 
-  for (const [index, [, code]] of [...text.matchAll(/^```js\n(.*?)^```/gms)].entries()) {
+  // Those samples import other packages, so tests/package runs them.
+  const samples = file.endsWith('interop.md') ? [] : [...text.matchAll(/^```js\n(.*?)^```/gms)];
+
+  for (const [index, [, code]] of samples.entries()) {
     test(`${file}: sample ${index + 1} runs`, async () => {
       const path = `/samples/${file}-${index}.mjs`;
       server.files[path] = code;

@@ -1,12 +1,13 @@
-// node tests/package/run.mjs [tarball | node | chromium | firefox]...
+// node tests/package/run.mjs [suite]...   A suite is the name of a test file here, such as `tarball`; all by default.
 // Packs the package, installs it in a copy of app/ outside the checkout, and tests it there as a user would.
 import { cpSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { root, run } from '../../scripts/run.mjs';
+import { listFiles, root, run } from '../../scripts/run.mjs';
 import { ensureChromium } from '../../scripts/toolchain.mjs';
 
-const suites = process.argv.length > 2 ? process.argv.slice(2) : ['tarball', 'node', 'chromium', 'firefox'];
+const named = process.argv.slice(2).map((suite) => `tests/package/${suite}.test.mjs`);
+const files = named.length ? named : listFiles(['tests/package'], /\.test\.mjs$/);
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'tensorferry-package-')));
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
 process.on('SIGINT', () => process.exit(130));
@@ -22,5 +23,4 @@ run('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', '--ignore-
 });
 
 const env = { ...process.env, CHROMIUM: await ensureChromium(), TENSORFERRY_PACKAGE_TEST: folder };
-const files = suites.map((suite) => `tests/package/${suite}.test.mjs`);
 run(process.execPath, ['--test', '--test-concurrency=1', '--test-reporter=spec', ...files], { env });
