@@ -49,7 +49,13 @@ export function tensorFacts(model: Model, tensor: ModelTensor): TensorFacts {
   return { name, type: storedType(tensor), shape, role, layer: layerOf(name), size, bits };
 }
 
+/** Asked once for each type, since a model may have a million tensors. */
+const decodable = new Map<string, boolean>();
+
 /** Why a tensor's values cannot be read, if its header shows that. */
-export function whyUnreadable({ name, problem }: ModelTensor): SkippedTensor | undefined {
-  return problem && { name, code: problem.code, message: problem.message };
+export function whyUnreadable({ name, dtype, problem }: ModelTensor): SkippedTensor | undefined {
+  if (problem) return { name, code: problem.code, message: problem.message };
+  if (!decodable.has(dtype)) decodable.set(dtype, dtypeInfo(dtype).decodable);
+  if (decodable.get(dtype)) return undefined;
+  return { name, code: 'UNSUPPORTED_DTYPE', message: `${dtype} has no decoding to real numbers.` };
 }

@@ -5,11 +5,13 @@ import { openModel } from 'tensorferry';
 import {
   compareTensors,
   elementAt,
+  exactPercentiles,
   readTile,
   sliceHistogram,
   sliceStats,
   tensorLayout,
 } from 'tensorferry/inspect';
+import { assertNear as near } from '../support/analysis.mjs';
 import { fixturePath, modelFixture, modelNames, readFixture } from '../support/fixtures.mjs';
 import { startServer } from '../support/server.mjs';
 import { ggufFile, safetensorsFile } from '../support/writers.mjs';
@@ -19,9 +21,6 @@ const numpy = JSON.parse(readFileSync(fixturePath('inspect.json'), 'utf8'));
 const mixed = await openModel(modelFixture('gguf-mixed').path);
 const server = await startServer();
 after(() => server.close());
-
-const near = (actual, expected, tolerance) =>
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not within ${tolerance} of ${expected}`);
 
 /** A model of one tensor, named `t`. */
 const holding = (dtype, data, shape = [data.length]) =>
@@ -79,6 +78,35 @@ test("statistics and histograms equal NumPy's on ggml's values", async () => {
         });
       }
     }
+  }
+});
+
+test("a long slice has NumPy's percentiles: exactly, in one pass with its histogram, for a 16-bit type", async () => {
+  const expected = JSON.parse(readFileSync(fixturePath('inspect-long.json'), 'utf8'));
+  const noise = Uint32Array.from({ length: 300 * 1001 }, (_, i) => Math.imul(Math.imul(i, i), 2654435761));
+  const halves = Uint16Array.from(noise, (bits) => ((bits >>> 16) & 0x87ff) | 0x3800);
+  const stored = {
+    F16: halves.map((bits) => bits ^ 0x1000),
+    BF16: halves,
+    I16: Uint16Array.from(noise, (bits) => bits >>> 16),
+    F32: noise.map((bits) => (bits & 0x87ffffff) | 0x38000000),
+  };
+  for (const [dtype, data] of Object.entries(stored)) {
+    const { percentile1, percentile99, percentileHistogram, fullHistogram } = expected[dtype];
+    const model = await serving(dtype, [300, 1001], data);
+    const exact = exactPercentiles(model.tensors.get('t'));
+    assert.equal(exact, dtype !== 'F32');
+    await server.idle();
+    server.reset();
+    const { bins } = await sliceHistogram(model, 't', { bins: 16 });
+    const { pLower, pUpper } = await sliceStats(model, 't');
+    near(pLower, percentile1, exact ? 0 : 5e-4 * -percentile1);
+    near(pUpper, percentile99, exact ? 0 : 5e-4 * percentile99);
+    assert.ok(server.bytesSent <= (exact ? 1 : 2) * data.byteLength);
+    if (exact) assert.deepEqual([...bins], percentileHistogram.counts);
+    const full = await sliceHistogram(model, 't', { bins: 10, range: fullHistogram.range });
+    assert.deepEqual([...full.bins], fullHistogram.counts);
+    model.close();
   }
 });
 
@@ -205,6 +233,30 @@ test('wide types keep the digits that f32 would lose', async () => {
     (await compareTensors(integers, await holding('F32', Float32Array.of(big, big)), 't')).maxError,
     3,
   );
+});
+
+test('values beyond f32 stay themselves in statistics, tiles and elements', async () => {
+  const huge = await holding('F64', Float64Array.of(1e300, -1e300, 1e300, -1e300));
+  const { min, max, mean, std, infCount } = await sliceStats(huge, 't');
+  assert.deepEqual([min, max, mean, std, infCount], [-1e300, 1e300, 0, 1e300, 0]);
+  const tile = await readTile(huge, 't', { wide: true });
+  assert.deepEqual([tile.values, tile.max], [Float64Array.of(1e300, -1e300, 1e300, -1e300), 1e300]);
+  const { rmse, cosine } = await compareTensors(huge, await holding('I8', Int8Array.of(1, -1, 1, -1)), 't');
+  assert.deepEqual([rmse, cosine], [1e300, 1]);
+
+  const ids = await holding('I32', Int32Array.of(50256, 2 ** 24 + 1));
+  assert.deepEqual([...(await readTile(ids, 't', { wide: true })).values], [50256, 2 ** 24 + 1]);
+  const longs = await holding('I64', BigInt64Array.of(5n, 2n ** 62n + 1n));
+  assert.equal((await elementAt(longs, 't', { x: 1, y: 0 })).integer, 2n ** 62n + 1n);
+  assert.deepEqual([...(await readTile(longs, 't', { wide: true })).values], [5, 2 ** 62]);
+});
+
+test("a slice's largest error is placed within the tensor", async () => {
+  const holdingAt = (index) => holding('F32', new Float32Array(24).fill(1).with(index, 3), [2, 3, 4]);
+  const { maxErrorIndex, rmse } = await compareTensors(await holdingAt(2), await holdingAt(17), 't', {
+    slice: 1,
+  });
+  assert.deepEqual([maxErrorIndex, rmse], [17, Math.sqrt(4 / 12)]);
 });
 
 test('a tensor of several chunks is covered once, with rising progress', async () => {
