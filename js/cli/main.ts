@@ -23,7 +23,7 @@ const ENDING_SIGNALS = [
   'SIGBREAK',
 ] as const;
 
-const meter = new Meter();
+const meter = process.stderr.isTTY ? new Meter() : undefined;
 const interruption = new AbortController();
 const { signal } = interruption;
 // Known even when the other arguments cannot be read.
@@ -31,9 +31,12 @@ const asJson = process.argv.includes('--json');
 
 /** All text leaves through here, so nothing from a file reaches the terminal unescaped. */
 function print(stream: NodeJS.WriteStream, lines: readonly string[]): void {
-  meter.clear();
+  meter?.clear();
   stream.write(`${lines.map(escapeControls).join('\n')}\n`);
 }
+
+/** Where there is no meter, this is also how an outage is told. */
+const onWarning = (message: string) => print(process.stderr, [`tensorferry: ${message}`]);
 
 async function run(): Promise<number> {
   const parsed = readArguments();
@@ -45,13 +48,14 @@ async function run(): Promise<number> {
   const { command, sources, ...rest } = readCall(parsed);
   const models: Model[] = [];
   try {
-    for (const { source, options } of sources) models.push(await openModel(source, { ...options, signal }));
-    const call = { ...rest, source: sources[0]?.source as string, signal, onProgress: meter.onProgress };
+    for (const { source, options } of sources)
+      models.push(await openModel(source, { ...options, signal, onRetry: meter?.onRetry, onWarning }));
+    const call = { ...rest, source: sources[0]?.source as string, signal, onProgress: meter?.onProgress };
     const outcome = await command.run({ ...call, models: models as [Model] });
     if (outcome) print(process.stdout, asJson ? [toJson(outcome.json())] : outcome.lines());
     return outcome?.exitCode ?? EXIT.ok;
   } finally {
-    meter.clear();
+    meter?.clear();
     for (const model of models) model.close();
   }
 }

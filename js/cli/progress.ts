@@ -1,24 +1,33 @@
 import type { Progress } from '../options.js';
+import type { RetryNotice } from '../source/options.js';
 import { escapeControls, formatBytes, shorten } from './text.js';
 
 const REDRAW_MS = 100;
 const CLEAR_LINE = '\r\x1b[K';
 
-/** A line of progress on standard error, if that is a terminal. */
+/** A line on standard error that says how a command is getting on. It is for a terminal only. */
 export class Meter {
   #drawn: number | undefined;
 
   readonly onProgress = ({ loadedBytes, totalBytes, tensor }: Progress): void => {
-    const now = performance.now();
-    if (!process.stderr.isTTY || now - (this.#drawn ?? -Infinity) < REDRAW_MS) return;
-    this.#drawn = now;
-    const percent = Math.floor((100 * loadedBytes) / totalBytes) || 0;
-    const line = `${percent}% of ${formatBytes(totalBytes)}  ${escapeControls(tensor)}`;
-    process.stderr.write(CLEAR_LINE + shorten(line, (process.stderr.columns || 80) - 1));
+    if (performance.now() - (this.#drawn ?? -Infinity) < REDRAW_MS) return;
+    this.#draw(
+      `${Math.floor((100 * loadedBytes) / totalBytes) || 0}% of ${formatBytes(totalBytes)}  ${tensor}`,
+    );
+  };
+
+  readonly onRetry = ({ file, status, delay }: RetryNotice): void => {
+    const cause = status ? `HTTP ${status}` : 'no answer';
+    this.#draw(`Waiting for the server (${cause}); trying again in ${Math.ceil(delay / 1000)} s: ${file}`);
   };
 
   clear(): void {
     if (this.#drawn !== undefined) process.stderr.write(CLEAR_LINE);
     this.#drawn = undefined;
+  }
+
+  #draw(line: string): void {
+    this.#drawn = performance.now();
+    process.stderr.write(CLEAR_LINE + shorten(escapeControls(line), (process.stderr.columns || 80) - 1));
   }
 }

@@ -1,57 +1,26 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { buffer, text } from 'node:stream/consumers';
-import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { test } from 'node:test';
+import { assertNear, floats } from '../support/analysis.mjs';
+import {
+  bin,
+  finish,
+  large,
+  manifest,
+  ON_TERMINAL,
+  run,
+  runJson,
+  serve,
+  server,
+  start,
+} from '../support/cli.mjs';
 import { fixturePath, modelFixture } from '../support/fixtures.mjs';
-import { startServer, until } from '../support/server.mjs';
+import { startServer } from '../support/server.mjs';
 import { ggufFile } from '../support/writers.mjs';
 
-const manifest = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url)));
-const bin = fileURLToPath(new URL(`../../${manifest.bin.tensorferry}`, import.meta.url));
 const mixed = modelFixture('gguf-mixed');
-const folder = mkdtempSync(join(tmpdir(), 'tensorferry-cli-'));
-const server = await startServer();
-after(() => {
-  rmSync(folder, { recursive: true });
-  return server.close();
-});
-
-const start = (args, nodeArgs = []) => spawn(process.execPath, [...nodeArgs, bin, ...args], { cwd: folder });
-
-async function finish(child) {
-  const [bytes, errors, [code]] = await Promise.all([
-    buffer(child.stdout),
-    text(child.stderr),
-    once(child, 'close'),
-  ]);
-  return { code, bytes, output: bytes.toString(), errors };
-}
-
-const run = (...args) => finish(start(args));
-
-async function runJson(...args) {
-  const { code, output } = await run(...args, '--json');
-  return { code, ...JSON.parse(output) };
-}
-
-function serve(path, file) {
-  server.reset();
-  server.files[path] = file;
-  return server.url(path);
-}
-
-const floats = (name, ...values) => ({
-  name,
-  dtype: 'F32',
-  shape: [values.length],
-  data: Float32Array.from(values),
-});
-const large = ggufFile({ tensors: [{ name: 't', dtype: 'F32', shape: [2100, 2048] }] });
 
 test('help, version and wrong usage', async () => {
   assert.match(readFileSync(bin, 'utf8'), /^#!\/usr\/bin\/env node\n/);
@@ -61,6 +30,8 @@ test('help, version and wrong usage', async () => {
     [],
     ['constructor', 'a'],
     ['dump', 'a', 'b'],
+    ['diff', 'a'],
+    ['stats', 'a', '--header-b', 'a: b'],
     ['stats', 'a', '--nope'],
     ['inspect', 'a', '-H', 'secret'],
   ]) {
@@ -97,12 +68,11 @@ test('text from a file cannot steer the terminal, where progress is drawn', asyn
     '/b.gguf',
     ggufFile({ metadata: [[name, 'string', name]], tensors: [floats(name, NaN)] }),
   );
-  const onTerminal = ['--import', 'data:text/javascript,process.stderr.isTTY=true'];
-  for (const args of [['inspect'], ['inspect', '--json'], ['stats'], ['verify']]) {
-    const { output, errors } = await finish(start([...args, url], onTerminal));
+  for (const args of [['inspect'], ['inspect', '--json'], ['stats'], ['verify'], ['diff', url]]) {
+    const { output, errors } = await finish(start([...args, url], ON_TERMINAL));
     assert.match(output, /a\\u001b\]0;b\\u0007\\u009b\\u202e\\(u000a|n)/);
     assert.doesNotMatch((output + errors).replaceAll('\r\x1b[K', ''), /[^\n\P{C}]/u);
-    if (args[0] !== 'inspect') assert.match(errors, /% of 4 B/);
+    if (args[0] !== 'inspect') assert.match(errors, args[0] === 'diff' ? /% of 8 B/ : /% of 4 B/);
   }
   assert.equal((await runJson('inspect', url)).tensors[0].name, name);
 });
@@ -118,39 +88,6 @@ test("stats gives NumPy's figures, for whole tensors or a slice", async () => {
   assert.deepEqual([output.trim().split('\n').length, errors], [1 + Object.keys(mixed.tensors).length, '']);
 });
 
-test('dump writes the .npy format', async () => {
-  const dumps = [
-    ['blk.0.ffn_up_exps.weight', '(3, 7, 96)', 0],
-    ['blk.0.ffn_up_exps.weight', '(7, 96)', 2 * 7 * 96, '--slice=2'],
-    ['blk.0.attn_norm.weight', '(160,)', 0],
-  ];
-  for (const [name, shape, first, ...options] of dumps) {
-    assert.equal((await run('dump', mixed.path, name, 'out.npy', ...options)).code, 0);
-    const bytes = readFileSync(join(folder, 'out.npy'));
-    const dict = `{'descr': '<f4', 'fortran_order': False, 'shape': ${shape}, }`;
-    assert.equal(bytes.toString('latin1', 0, 128), `\x93NUMPY\x01\0v\0${dict.padEnd(117)}\n`);
-    assert.deepEqual(
-      new Float32Array(new Uint8Array(bytes.subarray(128)).buffer),
-      mixed.tensors[name].values.subarray(first),
-    );
-  }
-  assert.match((await run('dump', modelFixture('safetensors-plain').path, 'u64', '-')).output, /'<u8'/);
-  const { bytes } = await run('dump', serve('/large.gguf', large), 't', '-');
-  assert.ok(bytes.subarray(128).equals(large.read(large.offsets.get('t'), large.size)));
-});
-
-test('an interrupted dump leaves the old file alone', async () => {
-  writeFileSync(join(folder, 'out.npy'), 'old');
-  const url = serve('/large.gguf', large);
-  server.behaviour = ({ headers }) => ({ hang: Number(/\d+/.exec(headers.range)) > 2 ** 24 });
-  const child = start(['dump', url, 't', 'out.npy']);
-  await until(() => readdirSync(folder).length > 1);
-  child.kill('SIGINT');
-  assert.equal((await finish(child)).code, 130);
-  assert.deepEqual(readdirSync(folder), ['out.npy']);
-  assert.equal(readFileSync(join(folder, 'out.npy'), 'utf8'), 'old');
-});
-
 test('a closed pipe ends the command quietly', async () => {
   for (const args of [
     ['dump', serve('/large.gguf', large), 't', '-'],
@@ -162,40 +99,137 @@ test('a closed pipe ends the command quietly', async () => {
   }
 });
 
-test('verify has an exit code for each fault', async () => {
-  const verify = (...tensors) => runJson('verify', serve('/v.gguf', ggufFile({ tensors })));
-  const [good, infinite] = [floats('good', 1, 2), floats('infinite', 1, -Infinity)];
-  assert.deepEqual(await verify(good), { code: 0, ok: true, tensorCount: 1, faults: [] });
-  assert.equal((await verify(good, infinite)).code, 3);
-
-  const data = new Float32Array(2 ** 22 + 32).fill(NaN, -1);
-  assert.deepEqual(
-    await verify(good, { name: 'large', dtype: 'F32', shape: [data.length], data }, infinite),
-    {
-      code: 4,
-      ok: false,
-      tensorCount: 3,
-      faults: [
-        { name: 'large', nanCount: 1, infCount: 0 },
-        { name: 'infinite', nanCount: 0, infCount: 1 },
-      ],
-    },
+test('inspect counts the scales in every size', async () => {
+  const path = fixturePath('models/mlx-affine/model.safetensors');
+  const bytes = readFileSync(path);
+  const dataBytes = bytes.length - 8 - Number(bytes.readBigUInt64LE());
+  const { tensors } = await runJson('inspect', path);
+  assert.equal(
+    tensors.reduce((sum, { storedSize }) => sum + storedSize, 0),
+    dataBytes,
   );
-  const unknown = await verify({ name: 'odd', dtype: 999, shape: [4], size: 4 }, infinite);
-  assert.deepEqual([unknown.code, unknown.faults.length], [5, 2]);
-
-  const bytes = ggufFile({ tensors: [good, floats('cut', 1, 2, 3)] }).bytes();
-  assert.equal((await run('verify', serve('/cut.gguf', bytes.subarray(0, -4)))).code, 7);
-  assert.equal((await verify(good, good)).code, 6);
+  const { output } = await run('inspect', path);
+  const { name, size, storedSize } = tensors.find(({ scheme, storedSize }) => scheme && storedSize < 1024);
+  assert.ok(storedSize > size);
+  assert.match(output, new RegExp(`^${name} .* ${storedSize} B$`, 'm'));
 });
 
-test('verify reads many small tensors in a few requests', async () => {
-  const tensors = Array.from({ length: 300 }, (_, index) => ({
-    name: `t${index}`,
-    dtype: 'F16',
-    shape: [64, 128],
-  }));
-  const { output } = await run('verify', serve('/many.gguf', ggufFile({ tensors })));
-  assert.equal(output, 'OK: 300 tensors, all finite.\n');
-  assert.ok(server.log.length <= 8, `${server.log.length} requests`);
+test('whole numbers and doubles are printed as they are, and near percentiles are marked', async () => {
+  const vector = (name, dtype, data) => ({ name, dtype, shape: [data.length], data });
+  const tensors = [
+    vector('ids', 'I32', Int32Array.of(50256, 123456789)),
+    vector('doubles', 'F64', Float64Array.of(1e300, -0.1234567890123)),
+    vector(
+      'long',
+      'F32',
+      Float32Array.from({ length: 70_000 }, (_, index) => index / 7),
+    ),
+  ];
+  const url = serve(
+    '/n.gguf',
+    ggufFile({
+      metadata: [
+        ['pi', 'f64', Math.PI],
+        ['tenth', 'f32', 0.1],
+      ],
+      tensors,
+    }),
+  );
+  const { output } = await run('stats', url);
+  assert.match(output, /^ids +I32 +50256 +123456789 +61753523 +61703267 /m);
+  assert.match(output, /^doubles +F64 +-0\.1234567890123 +1e\+300 +5e\+299 +5e\+299 /m);
+  assert.match(output, /^long .* ~(100|99\.9\d) +~99\d\d /m);
+  assert.match((await run('inspect', url)).output, /^pi +3\.141592653589793\ntenth +0\.1$/m);
+});
+
+test("diff gives NumPy's figures, for all tensors or the named ones", async () => {
+  const numpy = JSON.parse(readFileSync(fixturePath('inspect.json')));
+  const halves = modelFixture('gguf-mixed-f16').path;
+  const { code, tensors } = await runJson('diff', mixed.path, halves);
+  assert.deepEqual([code, tensors.length], [0, Object.keys(numpy).length]);
+  for (const row of tensors) {
+    for (const [measure, expected] of Object.entries(numpy[row.name].comparison))
+      assertNear(row[measure], expected, 1e-12 * expected);
+  }
+  const named = await runJson('diff', mixed.path, halves, 'output.weight');
+  assert.deepEqual(named.tensors, [tensors.find(({ name }) => name === 'output.weight')]);
+  assert.equal((await runJson('diff', mixed.path, halves, 'absent')).error.code, 'NOT_FOUND');
+});
+
+test('diff prints the worst first, and what is missing or unlike', async () => {
+  const model = (name, ...tensors) =>
+    serve(`/${name}.gguf`, ggufFile({ metadata: [['name', 'string', name]], tensors }));
+  const a = model(
+    'a',
+    floats('same', 1),
+    floats('far', 3, 4),
+    floats('nan', 1),
+    floats('wide', 1),
+    floats('old', 1),
+  );
+  const b = model(
+    'b',
+    floats('same', 1),
+    floats('far', 3, 0),
+    floats('nan', NaN),
+    floats('wide', 1, 2),
+    floats('new', 1),
+  );
+  const { code, output } = await run('diff', a, b);
+  assert.equal(code, 0);
+  assert.deepEqual(output.replace(/ +/g, ' ').split('\n'), [
+    'Values differ in 2 of 3 tensors compared.',
+    '',
+    'Tensor Type A Type B Relative error Cosine RMSE Max error Std A',
+    'nan F32 F32 - - - - 0 NaN or infinity differs in 1 place',
+    'far F32 F32 0.8 0.6 2.8284 4 0.5',
+    'same F32 F32 0 1 0 0 0',
+    ...['', 'Not comparable Shape A Shape B', 'wide [1] [2]'],
+    ...['', 'Only in A', 'old', '', 'Only in B', 'new'],
+    ...['', 'Key Value A Value B', 'name "a" "b"', ''],
+  ]);
+});
+
+test("diff sends one server's headers to no other", async (t) => {
+  const file = ggufFile({ tensors: [floats('t', 1)] });
+  const other = await startServer({ files: { '/b.gguf': file } });
+  t.after(() => other.close());
+  const tokensAt = ({ log }) => [...new Set(log.splice(0).map(({ headers }) => headers.authorization))];
+  const [a, b] = [serve('/a.gguf', file), other.url('/b.gguf')];
+  for (const [args, expected] of [
+    [
+      [a, b],
+      [['A'], [undefined]],
+    ],
+    [
+      [a, b, '--header-b', 'Authorization: B'],
+      [['A'], ['B']],
+    ],
+    [
+      [a, a],
+      [['A'], []],
+    ],
+    [
+      [mixed.path, b],
+      [[], ['A']],
+    ],
+  ]) {
+    assert.equal((await run('diff', ...args, '-H', 'Authorization: A')).code, 0);
+    assert.deepEqual([tokensAt(server), tokensAt(other)], expected);
+  }
+});
+
+test('a wait for the server is shown, on a terminal and in a log', async () => {
+  const url = serve('/large.gguf', large);
+  for (const [nodeArgs, seconds, notice] of [
+    [ON_TERMINAL, 1, /Waiting for the server \(HTTP 503\); trying again in \d+ s: large\.gguf/],
+    [[], 4, /^tensorferry: .*large\.gguf.*\n$/],
+  ]) {
+    server.reset(({ index }) =>
+      index === 1 ? { status: 503, headers: { 'retry-after': `${seconds}` } } : {},
+    );
+    const { code, errors } = await finish(start(['stats', url], nodeArgs));
+    assert.equal(code, 0);
+    assert.match(errors, notice);
+  }
 });
