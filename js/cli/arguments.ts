@@ -14,27 +14,32 @@ export const HELP = `Usage:
   tensorferry verify <model>                    Decode everything, check every hash, report faults
   tensorferry diff <a> <b> [tensor...]          Compare two models, worst tensor first
 
-<model> is the path or URL of a GGUF or safetensors file, any shard, an index or a
-manifest, or the path of a model's folder.
+A model is the path or URL of a GGUF or safetensors file, any shard, an index or a
+manifest; a folder; or hf://org/repo[@revision][/path], which reads HF_TOKEN.
 
 Options:
-  -H, --header "Name: value"  Send this request header; may be repeated
-      --header-b "Name: value"  diff: send this one for <b>, in place of those
-      --slice <n>             stats, dump: take only the n-th matrix of a tensor, from 0
-      --json                  Print the result or the error as JSON
-  -h, --help                  Print this text
-  -v, --version               Print the version
+      --variant <text>          Pick the model with this in its name, such as Q4_K_M
+      --partial                 Open the shards that are there although others are missing
+  -H, --header "Name: value"    Send this request header; may be repeated
+      --variant-b, --header-b   diff: the same for <b>, where it differs from <a>
+      --slice <n>               stats, dump: take only the n-th matrix of a tensor, from 0
+      --json                    Print the result or the error as JSON
+  -h, --help                    Print this text
+  -v, --version                 Print the version
 
 Exit codes (of 3 to 7, the highest that applies):
   0  success          3  an infinity (verify)  6  a damaged model
   1  another failure  4  a NaN (verify)        7  a truncated file
-  2  wrong usage      5  an unsupported type`;
+  2  wrong usage      5  an unsupported type or hash`;
 
 const COMMANDS = new Map<string, Command>(Object.entries({ inspect, stats, dump, verify, diff }));
 
 const OPTIONS = {
   header: { type: 'string', short: 'H', multiple: true },
   'header-b': { type: 'string', multiple: true },
+  variant: { type: 'string' },
+  'variant-b': { type: 'string' },
+  partial: { type: 'boolean' },
   slice: { type: 'string' },
   json: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
@@ -67,7 +72,8 @@ type Values = ReturnType<typeof readArguments>['values'];
 
 /** The server that a source names; undefined for a path. */
 function serverOf(source: string): string | undefined {
-  return /^https?:/i.test(source) && URL.canParse(source) ? new URL(source).origin : undefined;
+  const [, scheme, host] = /^(https?|hf):\/*([^/?#]*)/i.exec(source) ?? [];
+  return scheme === 'hf' ? scheme : scheme && `${scheme}://${host}`;
 }
 
 /** How each model is opened. Headers may hold a token, so those for one server never reach another. */
@@ -79,7 +85,8 @@ function readSources(sources: readonly string[], values: Values): { source: stri
   ];
   return sources.map((source, index) => {
     const lines = headerLines[index];
-    return { source, options: { headers: lines && readHeaders(lines) } };
+    const variant = (index ? values['variant-b'] : undefined) ?? values.variant;
+    return { source, options: { headers: lines && readHeaders(lines), variant, partial: values.partial } };
   });
 }
 
@@ -94,7 +101,8 @@ export function readCall({ values, positionals }: ReturnType<typeof readArgument
   if (rest.length < command.models + least || sources.includes(''))
     throw new UsageError(`Too few arguments for ${name}.`);
   if (operands.length > most) throw new UsageError(`Too many arguments for ${name}.`);
-  if (values['header-b'] && command !== diff) throw new UsageError('--header-b is for diff only.');
+  if (command !== diff && ('header-b' in values || 'variant-b' in values))
+    throw new UsageError('--header-b and --variant-b are for diff only.');
   if (values.slice !== undefined) {
     if (command !== stats && command !== dump) throw new UsageError('--slice is for stats and dump only.');
     if (!/^\d+$/.test(values.slice)) throw new UsageError('--slice takes a whole number.');

@@ -60,16 +60,23 @@ async function run(): Promise<number> {
   }
 }
 
+/** The library's messages name its options, which have other names here. */
+const inOurTerms = (message: string) =>
+  message
+    .replace('`model.tensors`', '`tensorferry inspect`')
+    .replace('`variant`', '--variant')
+    .replace('`partial: true`', '--partial')
+    .replace('`headers`', '--header');
+
 function report(error: NodeJS.ErrnoException): number {
   if (signal.aborted) return EXIT.signalled + constants.signals[signal.reason as NodeJS.Signals];
   // The reader, such as `head`, has had all it wants.
   if (error.code === 'EPIPE') return EXIT.ok;
   const isUsage = error instanceof UsageError;
   const code = isUsage ? 'USAGE' : error.code;
-  const message = isUsage
-    ? `${error.message} See tensorferry --help.`
-    : error.message.replace('`model.tensors`', '`tensorferry inspect`');
-  if (asJson) print(process.stdout, [toJson({ error: { code, message } })]);
+  const message = isUsage ? `${error.message} See tensorferry --help.` : inOurTerms(error.message);
+  const { choices, missing } = error as Partial<TensorFerryError>;
+  if (asJson) print(process.stdout, [toJson({ error: { code, message, choices, missing } })]);
   else print(process.stderr, [`tensorferry: ${message}`]);
   if (error instanceof TensorFerryError) return exitCodeOf(error);
   return isUsage ? EXIT.usage : EXIT.failed;

@@ -18,10 +18,15 @@ async function pathsOf(model: Model, source: string): Promise<string[]> {
   const entry = /^file:/i.test(source) ? fileURLToPath(source) : source;
   const found = await statIfThere(entry);
   if (!found) return [];
-  const folder = found.isDirectory() ? entry : dirname(entry);
+  const { catalog } = readerOf(model);
+  const root = found.isDirectory() ? entry : dirname(entry);
+  const folder = join(root, catalog.folder);
   const beside = (await readdir(folder).catch(() => [])).filter((name) => MODEL_FILE.test(name));
-  const shards = readerOf(model).catalog.files.map(({ name }) => name);
-  return [entry, ...[...shards, ...beside].map((path) => join(folder, path))];
+  return [
+    entry,
+    ...catalog.files.map(({ path }) => join(root, path)),
+    ...beside.map((name) => join(folder, name)),
+  ];
 }
 
 /** Throws if `file`, or standard output for `-`, is one of the model's files under any name or link. */

@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { assertNear, floats } from '../support/analysis.mjs';
 import {
   bin,
   finish,
+  folder,
   large,
   manifest,
   ON_TERMINAL,
@@ -232,4 +234,37 @@ test('a wait for the server is shown, on a terminal and in a log', async () => {
     assert.equal(code, 0);
     assert.match(errors, notice);
   }
+});
+
+test('--variant picks a model of a folder, and --partial opens what is there', async () => {
+  mkdirSync(join(folder, 'variants'));
+  for (const [name, value] of [
+    ['F32', 1],
+    ['Q8_0', 3],
+  ])
+    writeFileSync(
+      join(folder, `variants/m-${name}.gguf`),
+      ggufFile({ tensors: [floats('t', value)] }).bytes(),
+    );
+  const { error } = await runJson('inspect', 'variants');
+  assert.deepEqual(error.choices, ['F32', 'Q8_0']);
+  assert.match(error.message, /--variant/);
+  assert.equal((await runJson('stats', 'variants', '--variant', 'Q8_0')).tensors[0].max, 3);
+  const { tensors } = await runJson(
+    'diff',
+    'variants',
+    'variants',
+    '--variant',
+    'F32',
+    '--variant-b',
+    'Q8_0',
+  );
+  assert.deepEqual([tensors[0].max, tensors[0].maxError], [1, 2]);
+
+  const shard = 'model-00002-of-00003.safetensors';
+  cpSync(fixturePath(`models/safetensors-sharded/${shard}`), join(folder, shard));
+  const refused = await runJson('inspect', shard);
+  assert.deepEqual([refused.code, refused.error.missing.length], [1, 2]);
+  assert.match(refused.error.message, /--partial/);
+  assert.equal((await runJson('inspect', shard, '--partial')).files.length, 1);
 });
