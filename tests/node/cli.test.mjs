@@ -247,7 +247,10 @@ test('--variant picks a model of a folder, and --partial opens what is there', a
       ggufFile({ tensors: [floats('t', value)] }).bytes(),
     );
   const { error } = await runJson('inspect', 'variants');
-  assert.deepEqual(error.choices, ['F32', 'Q8_0']);
+  assert.deepEqual(
+    error.choices.map(({ variant }) => variant),
+    ['F32', 'Q8_0'],
+  );
   assert.match(error.message, /--variant/);
   assert.equal((await runJson('stats', 'variants', '--variant', 'Q8_0')).tensors[0].max, 3);
   const { tensors } = await runJson(
