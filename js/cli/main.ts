@@ -66,6 +66,7 @@ const inOurTerms = (message: string) =>
     .replace('`model.tensors`', '`tensorferry inspect`')
     .replace('`variant`', '--variant')
     .replace('`partial: true`', '--partial')
+    .replace(/as `headers: .*?` or, in Node, as /, 'in ')
     .replace('`headers`', '--header');
 
 function report(error: NodeJS.ErrnoException): number {

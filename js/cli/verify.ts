@@ -32,8 +32,7 @@ async function checkFiles(model: Model, signal: AbortSignal): Promise<Map<number
   const faults = new Map<number, FileFault>();
   for (const [index, file] of readerOf(model).files.entries()) {
     const name = model.files[index]?.name ?? '';
-    const check = async () => (await file.hashed?.(Infinity))?.verify(signal);
-    const error = await check().then(() => undefined, asFault);
+    const error = await file.checkHash?.(signal).then(() => undefined, asFault);
     if (error) faults.set(index, { name, file: name, code: error.code, message: error.message });
   }
   return faults;

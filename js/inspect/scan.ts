@@ -33,13 +33,13 @@ export function readableRuns(tensors: readonly ModelTensor[], runOf = wholeTenso
   };
 }
 
-/** How one run is measured. */
+/** How one run is measured. @internal */
 export interface Measure<Accumulator extends ValueSink, Row> {
   start(run: TensorRun): Accumulator;
   finish(accumulator: Accumulator, run: TensorRun): Row;
 }
 
-/** Gives a row for each run that can be read, in their order. Only the runs under way hold an accumulator. */
+/** Gives a row for each run that can be read, in their order. Only the runs under way hold an accumulator. @internal */
 export async function measureRuns<Accumulator extends ValueSink, Row>(
   model: Model,
   runs: readonly TensorRun[],

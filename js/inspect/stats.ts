@@ -22,6 +22,7 @@ function cacheOf(model: Model): Map<string, SliceStats> {
 const keyOf = ({ tensor, first, count }: TensorRun, percentiles = USUAL_PERCENTILES) =>
   `${first} ${count} ${percentiles} ${tensor.name}`;
 
+/** @internal */
 export function readStats(statistics: Statistics, [lower, upper] = USUAL_PERCENTILES): SliceStats {
   return {
     ...statistics.summary(),
@@ -35,7 +36,7 @@ export function knownStats(model: Model, run: TensorRun, percentiles?: Percentil
   return cacheOf(model).get(keyOf(run, percentiles));
 }
 
-/** Makes one pass over a run, and keeps its statistics with the model. */
+/** Makes one pass over a run, and keeps its statistics with the model. @internal */
 export async function gatherStats(
   model: Model,
   run: TensorRun,

@@ -19,6 +19,7 @@ import {
   start,
 } from '../support/cli.mjs';
 import { fixturePath, modelFixture } from '../support/fixtures.mjs';
+import { startHub } from '../support/hub.mjs';
 import { startServer } from '../support/server.mjs';
 import { ggufFile } from '../support/writers.mjs';
 
@@ -270,4 +271,21 @@ test('--variant picks a model of a folder, and --partial opens what is there', a
   assert.deepEqual([refused.code, refused.error.missing.length], [1, 2]);
   assert.match(refused.error.message, /--partial/);
   assert.equal((await runJson('inspect', shard, '--partial')).files.length, 1);
+});
+
+test('a repository opens by name, with the token in HF_TOKEN', async (t) => {
+  const model = (value) => ggufFile({ tensors: [floats('t', value)] });
+  const hub = await startHub({
+    'org/repo': { gated: true, files: { 'm-F16.gguf': model(1), 'm-Q8_0.gguf': model(3) } },
+  });
+  t.after(() => hub.close());
+  const onHub = (HF_TOKEN, ...args) =>
+    finish(start(args, [], { env: { ...process.env, HF_ENDPOINT: hub.origin, HF_TOKEN } }));
+
+  const both = ['hf://org/repo', 'hf://org/repo', '--variant', 'F16', '--variant-b', 'Q8_0'];
+  assert.match((await onHub(hub.token, 'diff', ...both)).output, /^t +F32 +F32 +2 /m);
+  assert.match((await onHub(hub.token, 'inspect', 'hf://org/repo')).errors, /--variant: "F16" and "Q8_0"/);
+  const refused = await onHub('', 'inspect', 'hf://org/repo', '--variant', 'F16');
+  assert.equal(refused.code, 1);
+  assert.match(refused.errors, /gated.*pass a token in HF_TOKEN/);
 });
