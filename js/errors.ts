@@ -27,6 +27,8 @@ export interface ModelChoice {
   readonly path: string;
   /** Its index, shards or single file. */
   readonly files: readonly string[];
+  /** Their bytes together, where a repository or picked files tell them. */
+  readonly size?: number;
 }
 
 /**

@@ -1,7 +1,7 @@
 // From a source to a model's validated tensors, which stay in C++ and are mirrored here as plain data.
 import type { ModelHandle, ModelReader, ShardInfo } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
-import { invalidArgument, TensorFerryError } from '../errors.js';
+import { invalidArgument, type ModelChoice, TensorFerryError } from '../errors.js';
 import { closedError, wrongSize } from '../source/failures.js';
 import type { ByteSource, Origin } from '../source/source.js';
 import { check, parse, toRequest, wasm } from '../wasm.js';
@@ -92,11 +92,20 @@ function start(reader: ModelReader, { entry, listing }: Origin, options: Catalog
 }
 
 /** Adds what the caller can do about an error of the reader's: choose a model, or do without some shards. */
-function withRemedies(error: unknown, reader: ModelReader, { absences }: ReadFiles): unknown {
+function withRemedies(
+  error: unknown,
+  reader: ModelReader,
+  { absences }: ReadFiles,
+  { sizes }: Origin,
+): unknown {
   if (!(error instanceof TensorFerryError)) return error;
   const module = wasm();
   const choices = Array.from({ length: module.choiceCount(reader) }, (_, i) => module.choice(reader, i));
-  if (choices.length) return Object.assign(error, { choices });
+  const withSize = (choice: ModelChoice) => {
+    const size = choice.files.reduce((sum, path) => sum + (sizes?.get(path) ?? NaN), 0);
+    return Number.isNaN(size) ? choice : { ...choice, size };
+  };
+  if (choices.length) return Object.assign(error, { choices: choices.map(withSize) });
   const missing = module.missingShards(reader);
   if (error.code !== 'NOT_FOUND' || !missing.length) return error;
   const cause = absences.get(error.file);
@@ -175,7 +184,7 @@ export async function readCatalog(
     return { ...described, handle, close };
   } catch (error) {
     sources.close();
-    throw withRemedies(error, reader, files);
+    throw withRemedies(error, reader, files, origin);
   } finally {
     reader.delete();
   }

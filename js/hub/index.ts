@@ -51,6 +51,11 @@ function onOwnHub(url: string): boolean {
   return `${url}/`.startsWith(`${environment?.HF_ENDPOINT?.replace(/\/+$/, '') || PUBLIC_HUB}/`);
 }
 
+/** Whether `url` is that of one file on the Hub. */
+export function isHubFile({ origin, pathname, href }: URL): boolean {
+  return pathname.includes('/resolve/') && (origin === PUBLIC_HUB || onOwnHub(href));
+}
+
 /** Adds `HF_TOKEN` to the settings of a model at `url`, if it belongs there and the caller gave no token. */
 export function addToken({ headers }: HttpSettings, url: string): void {
   const token = environment?.HF_TOKEN?.trim();

@@ -13,6 +13,7 @@ export const COMMIT = /^[\da-f]{40}$/;
 export interface ListedFile {
   /** From the listing's `folder`. */
   path: string;
+  size?: number | undefined;
   /** Git's hash, which stays the same from commit to commit until the file changes. */
   content?: string | undefined;
 }
@@ -35,7 +36,7 @@ export interface Listing {
 export interface Revision {
   repository: string;
   commit: string;
-  /** A second best to the tree: it has no hashes, and is cut short in huge repositories. */
+  /** A second best to the tree: it has no sizes or hashes, and is cut short in huge repositories. */
   paths: string[] | undefined;
 }
 
@@ -49,6 +50,7 @@ export interface Hub {
 interface TreeEntry {
   type: string;
   path: string;
+  size?: number;
   oid?: string;
 }
 
@@ -109,7 +111,7 @@ async function findFiles(
   const filesIn = (folder: string, entries: TreeEntry[]) =>
     entries
       .filter((entry) => entry.type === 'file' && entry.path.startsWith(folder))
-      .map(({ path, oid }) => ({ path: path.slice(folder.length), content: oid }));
+      .map(({ path, size, oid }) => ({ path: path.slice(folder.length), size, content: oid }));
   const [parent, entry] = splitPath(path);
   const beside = path ? await list(parent, false) : [];
   if (beside.some((other) => other.type === 'file' && other.path === path)) {

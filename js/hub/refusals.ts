@@ -1,5 +1,6 @@
 // Says why the Hub refused a request, as far as its `X-Error-Code` and `X-Error-Message` headers tell.
 import { TensorFerryError } from '../errors.js';
+import { fileName } from '../source/url.js';
 import { type Address, repositoryPath } from './address.js';
 
 const PASS_A_TOKEN = 'pass a token as `headers: { Authorization: "Bearer …" }` or, in Node, as HF_TOKEN';
@@ -35,4 +36,21 @@ export function explainRefusal(
     return new TensorFerryError('NOT_FOUND', message, { status, reason: 'repository' });
   }
   return undefined;
+}
+
+/** As `explainRefusal`, for the URL of one file. The code goes by the status alone, as for any other URL. */
+export function explainForFile(
+  response: Response,
+  url: URL,
+  hasToken: boolean,
+): TensorFerryError | undefined {
+  const [, repository = '', revision = ''] = /^\/(.+?)\/resolve\/([^/]*)/.exec(url.pathname) ?? [];
+  const explained = explainRefusal(response, { kind: 'models', repository, revision, path: '' }, hasToken);
+  if (!explained) return undefined;
+  const { message, status, reason } = explained;
+  return new TensorFerryError(status === 404 ? 'NOT_FOUND' : 'HTTP', message, {
+    status,
+    reason,
+    file: fileName(url),
+  });
 }

@@ -18,7 +18,7 @@ import {
 } from './listing.js';
 
 export { parseAddress } from './address.js';
-export { explainRefusal } from './refusals.js';
+export { explainForFile, explainRefusal } from './refusals.js';
 
 const MODEL_FILE = /\.(gguf|safetensors|json)$/i;
 /** Where nothing can be listed, a folder's model is looked for under the names that Transformers saves. */
@@ -85,5 +85,6 @@ export async function repositoryOrigin(
     return openFile(at(commit ?? address.revision), { url: at(address.revision), content: file?.content });
   };
   const start = entry ? await open(entry) : [...(listed?.keys() ?? [])];
-  return makeOrigin(start, (segments) => open(segments.join('/')));
+  const sizes = new Map(files?.map(({ path, size }) => [path, size]));
+  return { ...makeOrigin(start, (segments) => open(segments.join('/'))), sizes };
 }

@@ -92,10 +92,11 @@ function filesOrigin(files: File[]): Origin {
   // Files that were picked one by one have lost the subfolders that an index or manifest may name.
   const flat = files.every((file) => !file.webkitRelativePath);
   const start = files.length > 1 ? [...byPath.keys()] : new BlobSource(files[0] as File);
-  return makeOrigin(start, (segments) => {
+  const origin = makeOrigin(start, (segments) => {
     const file = byPath.get(segments.join('/')) ?? (flat ? byPath.get(segments.at(-1) as string) : undefined);
     return file ? new BlobSource(file) : nothingBeside(segments);
   });
+  return { ...origin, sizes: new Map([...byPath].map(([path, { size }]) => [path, size])) };
 }
 
 async function entriesOf(folder: FileSystemDirectoryHandle): Promise<FolderEntries> {

@@ -67,6 +67,8 @@ export interface ByteSource {
 export interface Origin {
   /** Names of the files on offer, when the caller gave several or a folder. Otherwise empty. */
   readonly listing: readonly string[];
+  /** The lengths of those files, where the listing tells them. */
+  readonly sizes?: ReadonlyMap<string, number | undefined>;
   /** The one file that the caller named; absent when there is a listing to choose from. */
   readonly entry?: ByteSource;
   /**

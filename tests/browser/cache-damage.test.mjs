@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { xxhash3 } from 'hash-wasm';
+import { xxhash64 } from 'hash-wasm';
 import {
   browser,
   completeFiles,
@@ -106,7 +106,7 @@ test('writes format 2 as docs/caching.md describes it', async () => {
       index.readUInt32LE(at + 16),
     ];
     const chunk = data.subarray(position, position + length);
-    const checksum = await xxhash3(Buffer.concat([chunk, Buffer.from(`${offset}`)]));
+    const checksum = await xxhash64(Buffer.concat([chunk, Buffer.from(`${offset}`)]));
     assert.deepEqual(
       [index.readUInt32LE(at + 12), index.readBigUInt64LE(at + 20)],
       [0, BigInt(`0x${checksum}`)],

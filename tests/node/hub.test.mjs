@@ -151,6 +151,21 @@ for (const [source, options, expected] of refusals) {
     assert.rejects(openModel(source, options), expected));
 }
 
+test("says the same for one file's URL, under the code that its status has anywhere", async () => {
+  for (const [name, reason] of [
+    ['gated', 'gated'],
+    ['singel', 'repository'],
+  ]) {
+    const url = `${hub.origin}/org/${name}/resolve/main/model.safetensors`;
+    await assert.rejects(openModel(url), {
+      code: 'HTTP',
+      status: 401,
+      reason,
+      message: RegExp(`org/${name}`),
+    });
+  }
+});
+
 test('refuses a bad name or endpoint before any request', async () => {
   for (const source of [
     'hf://',
@@ -211,7 +226,10 @@ test('picks a model by `variant`, and otherwise lists the choices', async () => 
   await opens('hf://org/quants', one, { variant: 'Q4_K' });
   await opens('https://huggingface.co/org/quants', two, { variant: 'Q4_K_M' });
   const { code, choices } = await openModel('hf://org/quants').catch((error) => error);
-  assert.deepEqual([code, choices.length], ['INVALID_ARGUMENT', 3]);
+  assert.deepEqual(
+    [code, choices.map(({ size }) => size)],
+    ['INVALID_ARGUMENT', Array(3).fill(one.bytes.length)],
+  );
 });
 
 test("reads a file from beside the chosen model, or else from the repository's top", async () => {

@@ -39,7 +39,9 @@ export async function readBlock({ start, end, file }: Block): Promise<Uint8Array
   const content = await (await file.getFile().catch(ifGone))?.arrayBuffer();
   if (content?.byteLength !== end - start + CHECKSUM_BYTES) return undefined;
   const bytes = new Uint8Array(content, 0, end - start);
-  return checksum(bytes, file.name) === new DataView(content).getBigUint64(bytes.length) ? bytes : undefined;
+  return checksum(1, bytes, file.name) === new DataView(content).getBigUint64(bytes.length)
+    ? bytes
+    : undefined;
 }
 
 export async function removeBlocks(blocks: readonly Block[]): Promise<void> {

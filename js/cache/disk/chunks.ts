@@ -103,8 +103,11 @@ export class Chunks {
       const damaged = run.filter(
         (chunk) =>
           chunk.end > readEnd ||
-          checksum(bytes.subarray(chunk.start - first.start, chunk.end - first.start), `${chunk.start}`) !==
-            chunk.checksum,
+          checksum(
+            2,
+            bytes.subarray(chunk.start - first.start, chunk.end - first.start),
+            `${chunk.start}`,
+          ) !== chunk.checksum,
       );
       // A file that has lost its end has lost more than this run, and one request should fetch it all.
       const isLost = (chunk: Chunk) =>
@@ -132,7 +135,7 @@ export class Chunks {
           end,
           dataFile,
           position: position + first - from,
-          checksum: checksum(part(first, end), `${first}`),
+          checksum: checksum(2, part(first, end), `${first}`),
           row: this.#rowCount + chunks.length,
         });
       }
