@@ -4,7 +4,8 @@ import type { CachedSource } from '../cache/source.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { ModelTensor, Span } from '../location.js';
 import type { PlanConfig, TransferOptions } from '../options.js';
-import { transfer } from '../transfer/transfer.js';
+import { at, type Reads } from '../transfer/reads.js';
+import { transferReads } from '../transfer/transfer.js';
 import type { TensorReader } from './reader.js';
 
 /** Which tensors to ask about. */
@@ -35,12 +36,12 @@ function piecesOf(reader: TensorReader, filter: PlanConfig['filter']): Piece[] {
   const pieces: Piece[] = [];
   for (const { name: tensor, spans, shardIndex, offset, size = 0 } of tensors) {
     for (const span of spans ?? [{ shardIndex, offset, size }]) {
-      for (let at = 0; at < span.size; at += PIECE_BYTES) {
+      for (let done = 0; done < span.size; done += PIECE_BYTES) {
         pieces.push({
           ...span,
           tensor,
-          offset: span.offset + at,
-          size: Math.min(PIECE_BYTES, span.size - at),
+          offset: span.offset + done,
+          size: Math.min(PIECE_BYTES, span.size - done),
         });
       }
     }
@@ -49,6 +50,18 @@ function piecesOf(reader: TensorReader, filter: PlanConfig['filter']): Piece[] {
 }
 
 const total = (pieces: Piece[]) => pieces.reduce((sum, { size }) => sum + size, 0);
+
+/** A step for each piece. */
+function readsOf(pieces: Piece[]): Reads {
+  return {
+    firstSpan: Uint32Array.from({ length: pieces.length + 1 }, (_, step) => step),
+    input: new Uint8Array(pieces.length),
+    file: Uint32Array.from(pieces, ({ shardIndex }) => shardIndex),
+    offset: Float64Array.from(pieces, ({ offset }) => offset),
+    size: Uint32Array.from(pieces, ({ size }) => size),
+    tensorOf: (step) => at(pieces, step).tensor,
+  };
+}
 
 /** The cache's sources for the files that hold these pieces, by `shardIndex`. */
 async function cachedSources(reader: TensorReader, pieces: Piece[]): Promise<Map<number, CachedSource>> {
@@ -105,15 +118,16 @@ export function prefetch(reader: TensorReader, options: PrefetchOptions = {}): P
     const totalBytes = total(pieces);
     let loadedBytes = totalBytes - total(missing);
     const failure = () => storageError(`storage is full or failed (${cache.failure}). ${FREE_SOME}`);
-    const works = missing.map((piece) => ({ tensor: piece.tensor, wanted: [[piece]], bytes: [], piece }));
-    const report = async (ready: typeof works) => {
+    const report = (last: Piece | undefined) =>
+      last && onProgress?.({ loadedBytes, totalBytes, tensor: last.tensor });
+    if (!missing.length) report(pieces.at(-1));
+    // The cache stores what passes through it, so nothing is left to do with the bytes.
+    await transferReads(reader.files, readsOf(missing), operation, async ({ steps }) => {
       if (cache.failure) throw failure();
-      loadedBytes += total(ready.map(({ piece }) => piece));
-      if (ready.length) onProgress?.({ loadedBytes, totalBytes, tensor: ready.at(-1)?.tensor as string });
-    };
-    if (!works.length && pieces.length)
-      onProgress?.({ loadedBytes, totalBytes, tensor: pieces.at(-1)?.tensor as string });
-    await transfer(reader.files, works, operation, report, false);
+      const arrived = steps.map((step) => at(missing, step));
+      loadedBytes += total(arrived);
+      report(arrived.at(-1));
+    });
 
     await operation.until(cache.settled());
     if (cache.failure) throw failure();
