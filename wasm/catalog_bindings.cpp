@@ -109,8 +109,7 @@ val metadata(ModelReader& reader) {
 val config(ModelReader& reader) { return answer(JsonWriter().copy(reader.catalog().config).view()); }
 
 bool is_plain(const Tensor& tensor) {
-  return !tensor.details && tensor.size && !tensor.big_endian && tensor.layout == Layout::Unstated &&
-         !tensor.name.contains('\0');
+  return !tensor.details && tensor.size && !tensor.big_endian && tensor.layout == Layout::Unstated;
 }
 
 bool are_alike(const Tensor& a, const Tensor& b) {
@@ -128,7 +127,8 @@ TensorColumns tensor_columns(ModelReader& reader, size_t first, size_t count) {
   out.begin_array();
   for (const Tensor& tensor : std::span(catalog.tensors.all).subspan(first, count)) {
     size_t like = described.size();
-    const size_t furthest = is_plain(tensor) ? like - std::min(like, kLookBack) : like;
+    const bool can_be_short = is_plain(tensor) && std::strlen(tensor.name.c_str()) == tensor.name.size();
+    const size_t furthest = can_be_short ? like - std::min(like, kLookBack) : like;
     while (like > furthest && !are_alike(*described[like - 1], tensor)) --like;
     const bool found = like > furthest;
     numbers.push_back(static_cast<double>(found ? like - 1 : described.size()));

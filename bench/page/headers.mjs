@@ -19,4 +19,23 @@ export async function parsers(url) {
   return race(contenders, 11);
 }
 
+/** The longest that the page is kept from its other tasks while a model opens, beside the whole time. */
+export async function longestTask(url) {
+  globalThis.gc();
+  const { port1, port2 } = new MessageChannel();
+  const start = performance.now();
+  let last = start;
+  let longest = 0;
+  const tick = () => {
+    longest = Math.max(longest, performance.now() - last);
+    last = performance.now();
+  };
+  port1.onmessage = () => port2.postMessage(tick());
+  port2.postMessage(0);
+  (await openModel(url)).close();
+  tick();
+  port1.close();
+  return { longest, whole: last - start };
+}
+
 export const open = (url) => race({ ours: async () => (await openModel(url)).close() }, 3);

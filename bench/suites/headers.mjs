@@ -22,6 +22,33 @@ function serveIndex(session, count) {
   return session.server.url(`/${count}.json`);
 }
 
+/** A header of about 10 MB in each format, and of a quantized checkpoint, by name. */
+function serveLargeHeaders(session) {
+  const stems = (count) =>
+    Array.from({ length: count }, (_, i) => `model.layers.${i >> 8}.mlp.experts.${i & 255}.up_proj`);
+  const plain = (count) =>
+    stems(count).map((stem) => ({ name: `${stem}.weight`, dtype: 'F32', shape: [2, 4] }));
+  const scaled = stems(42_000).flatMap((stem) => [
+    { name: `${stem}.weight`, dtype: 'F8_E4M3', shape: [2, 4] },
+    { name: `${stem}.weight_scale`, dtype: 'F32', shape: [1] },
+  ]);
+  const located = plain(80_000).map(({ name, ...rest }, i) => [
+    name,
+    { ...rest, shard: 0, offset: 32 * i, size: 32 },
+  ]);
+  session.server.files['/manifest.json'] = JSON.stringify({
+    shards: [{ filename: 'shard.bin', size: 32 * located.length }],
+    tensors: Object.fromEntries(located),
+  });
+  return {
+    safetensors: serve(session, 'plain.safetensors', safetensorsFile({ tensors: plain(88_000) })),
+    'safetensors, FP8 with scales': serve(session, 'fp8.safetensors', safetensorsFile({ tensors: scaled })),
+    GGUF: serve(session, 'many.gguf', ggufFile({ tensors: plain(115_000) })),
+    Manifest: session.server.url('/manifest.json'),
+    'Index and 50 shards': serveIndex(session, 55_000),
+  };
+}
+
 export default async function (session) {
   const { call, server } = session;
   const rows = [];
@@ -70,4 +97,11 @@ export default async function (session) {
     ['Index of 50,000 (ms)', 'Of 500,000', 'Ratio', 'Requests for a 16 MB GGUF header'],
     [[small.ours, large.ours, ratio(large.ours, small.ours), server.log.length]],
   );
+
+  const tasks = [];
+  for (const [name, url] of Object.entries(serveLargeHeaders(session))) {
+    const { longest, whole } = await call('headers', 'longestTask', url);
+    tasks.push([name, longest, whole]);
+  }
+  table('Opening a header of 10 MB (ms)', ['Format', 'Longest task', 'In all'], tasks);
 }

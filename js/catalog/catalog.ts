@@ -8,6 +8,7 @@ import { check, parse, toRequest, wasm } from '../wasm.js';
 import { deepFreeze } from './frozen.js';
 import { type OpenedFile, type ReadFiles, readHeaders } from './headers.js';
 import { type Metadata, readMetadata } from './metadata.js';
+import { type Pause, pacer } from './pause.js';
 import { type CatalogTensors, readTensors } from './tensors.js';
 
 export type { MetadataValue, NumericArray } from './metadata.js';
@@ -140,6 +141,7 @@ async function describe(
   { opened }: ReadFiles,
   sources: Sources,
   options: CatalogOptions,
+  pause: Pause,
 ) {
   const module = wasm();
   const summary = module.catalogSummary(reader);
@@ -149,7 +151,7 @@ async function describe(
     format,
     folder,
     ...readMetadata(reader, summary, opened[shards[0]?.file ?? 0]?.header ?? []),
-    ...(await readTensors(reader, summary)),
+    ...(await readTensors(reader, summary, pause)),
     files: shards.map((shard) => catalogFile(shard, opened, (path) => sources.open(path))),
     config: deepFreeze(parse<Catalog['config'] | null>(module.catalogConfig(reader))) ?? undefined,
     ...(unverifiable && { unverifiable }),
@@ -167,13 +169,14 @@ export async function readCatalog(
 ): Promise<Catalog> {
   const sources = new Sources(origin);
   const files: ReadFiles = { opened: [], absences: new Map() };
+  const pause = pacer(operation.signal);
   const reader = new (wasm().ModelReader)();
   try {
     start(reader, origin, options);
     const open = async (file: number, path: string) =>
       (file ? undefined : origin.entry) ?? sources.open(path);
-    await readHeaders(reader, open, files, operation);
-    const described = await describe(reader, files, sources, options);
+    await readHeaders(reader, open, files, operation, pause);
+    const described = await describe(reader, files, sources, options, pause);
     for (const file of files.opened) if (file?.dataStart !== undefined) file.source.accept(file.dataStart);
     const handle = wasm().takeTensors(reader);
     unclosed.register(described.records, handle, handle);

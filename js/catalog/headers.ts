@@ -1,11 +1,11 @@
 // Fetches the files and bytes that the model reader asks for.
 import type { ModelReader } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
-import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
 import { isAbsent } from '../source/failures.js';
 import type { ByteSource, Cursor, Slab } from '../source/source.js';
 import { check, withSlots } from '../wasm.js';
+import type { Pause } from './pause.js';
 
 /** A browser has six connections to an HTTP/1 host; two more keep them busy. */
 const CONCURRENT_FILES = 8;
@@ -33,6 +33,7 @@ async function readHeader(
   file: OpenedFile,
   slab: Slab,
   signal: AbortSignal,
+  pause: Pause,
 ) {
   const { source } = file;
   let cursor: Cursor | undefined;
@@ -55,14 +56,13 @@ async function readHeader(
         file.header.push(kept.buffer === slab.buffer ? kept : new Uint8Array(kept));
         slab.buffer = new ArrayBuffer(0);
       }
-      if (state.length && taskIsLong()) await breathe();
+      if (state.length) await pause();
     }
   } finally {
     cursor?.close();
   }
   for (; state.parsing; state = reader.fileState(index)) {
-    if (taskIsLong()) await breathe();
-    signal.throwIfAborted();
+    await pause();
     check(reader.parseSome(index));
   }
   if (state.dataStart >= 0) file.dataStart = state.dataStart;
@@ -90,6 +90,7 @@ export async function readHeaders(
   open: (file: number, path: string) => Promise<ByteSource>,
   { opened, absences }: ReadFiles,
   operation: Operation,
+  pause: Pause,
 ): Promise<void> {
   const { signal } = operation;
 
@@ -98,7 +99,7 @@ export async function readHeaders(
     try {
       const file: OpenedFile = { source: await open(index, path), header: [] };
       opened[index] = file;
-      await readHeader(reader, index, file, slab, signal);
+      await readHeader(reader, index, file, slab, signal, pause);
       if (file.dataStart === undefined) await file.source.reject?.();
     } catch (error) {
       if (!(error instanceof TensorFerryError) || !['NOT_FOUND', 'HTTP'].includes(error.code)) throw error;
@@ -120,8 +121,7 @@ export async function readHeaders(
     const contents = reader.wantedContentCount();
     if (files) await inParallel(files, CONCURRENT_FILES, operation, readFile);
     if (contents) await inParallel(contents, CONCURRENT_CONTENTS, operation, readContent);
-    if (taskIsLong()) await breathe();
-    signal.throwIfAborted();
+    await pause();
     check(reader.advance());
   }
 }

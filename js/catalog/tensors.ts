@@ -1,10 +1,10 @@
 // The plain, frozen objects by which callers see a model's tensors.
 import type { CatalogSummary, ModelReader } from '../../wasm/prebuilt/tensorferry.js';
-import { breathe, taskIsLong } from '../async/pace.js';
 import { TensorFerryError } from '../errors.js';
 import type { ModelTensor } from '../location.js';
 import { parse, wasm } from '../wasm.js';
 import { deepFreeze, FrozenMap, put } from './frozen.js';
+import type { Pause } from './pause.js';
 
 export interface CatalogTensors {
   /** The logical tensors, in file order. */
@@ -49,9 +49,13 @@ function add(map: FrozenMap<ModelTensor>, tensor: ModelTensor): void {
   throw new TensorFerryError('MALFORMED', message, { tensor: tensor.name });
 }
 
-async function inSlices(total: number, work: (first: number, count: number) => void): Promise<void> {
+async function inSlices(
+  total: number,
+  pause: Pause,
+  work: (first: number, count: number) => void,
+): Promise<void> {
   for (let first = 0; first < total; first += TENSORS_AT_ONCE) {
-    if (first && taskIsLong()) await breathe();
+    await pause();
     work(first, Math.min(TENSORS_AT_ONCE, total - first));
   }
 }
@@ -60,17 +64,18 @@ async function inSlices(total: number, work: (first: number, count: number) => v
 export async function readTensors(
   reader: ModelReader,
   { tensorCount, storedCount, listed }: CatalogSummary,
+  pause: Pause,
 ): Promise<CatalogTensors> {
   const records: ModelTensor[] = [];
   const storedTensors = new FrozenMap<ModelTensor>();
-  await inSlices(tensorCount, (first, count) => {
+  await inSlices(tensorCount, pause, (first, count) => {
     for (const tensor of readRecords(reader, first, count)) {
       if (records.push(tensor) <= storedCount) add(storedTensors, tensor);
     }
   });
   const allAsStored = tensorCount === storedCount && listed.length === storedCount;
   const tensors = allAsStored ? storedTensors : new FrozenMap<ModelTensor>();
-  await inSlices(allAsStored ? 0 : listed.length, (first, count) => {
+  await inSlices(allAsStored ? 0 : listed.length, pause, (first, count) => {
     for (const index of listed.subarray(first, first + count)) add(tensors, records[index] as ModelTensor);
   });
   return { tensors, storedTensors, records, storedCount, listed, indexOf: indexFinder(records) };

@@ -39,13 +39,29 @@ Shape read_shape(GgufCursor& in) {
 }  // namespace
 
 Status GgufParser::feed(Bytes chunk) {
-  const uint64_t skipped =
-      position_ > received_ ? std::min<uint64_t>(position_ - received_, chunk.size()) : 0;
-  received_ += chunk.size();
-  pending_ += as_text(chunk.subspan(skipped));
-  if (received_ < needed_) return {};
+  const auto take = [&](uint64_t most) {
+    const Bytes taken = chunk.first(std::min<uint64_t>(most, chunk.size()));
+    chunk = chunk.subspan(taken.size());
+    received_ += taken.size();
+    return taken;
+  };
+  // A record that began in an earlier chunk is given just the bytes that it asks for, so that the rest of
+  // this chunk can be parsed where it lies.
+  while (!pending_.empty() && !chunk.empty()) {
+    pending_ += as_text(take(needed_ - received_));
+    if (received_ < needed_) return {};
+    TF_TRY(rest, read_records(bytes_of(std::span(pending_))));
+    pending_.erase(0, pending_.size() - rest.size());
+  }
+  if (position_ > received_) take(position_ - received_);
+  if (!pending_.empty() || position_ > received_) return {};
+  TF_TRY(rest, read_records(take(chunk.size())));
+  pending_ = as_text(rest);
+  return {};
+}
 
-  GgufCursor in{.bytes = bytes_of(std::span(pending_)), .encoding = header_.encoding};
+Result<Bytes> GgufParser::read_records(Bytes bytes) {
+  GgufCursor in{.bytes = bytes, .encoding = header_.encoding};
   uint64_t used = 0;
   for (bool whole = true; whole && !parsed_all();) {
     Result<bool> outcome = read_record(in);
@@ -60,9 +76,7 @@ Status GgufParser::feed(Bytes chunk) {
     if (whole) used = in.position;
   }
   position_ += used;
-  pending_.erase(0, parsed_all() ? std::string::npos : used);
-  if (parsed_all()) pending_.shrink_to_fit();
-  return {};
+  return parsed_all() || used > bytes.size() ? Bytes() : bytes.subspan(used);
 }
 
 Result<bool> GgufParser::read_record(GgufCursor& in) {
@@ -145,13 +159,12 @@ Result<bool> GgufParser::pass_values(GgufCursor& in) {
     TF_CHECK(begin_run(type, count));
   } else if (run.type == GgufValueType::kString) {
     // Vocabularies are most of a header, so all the strings at hand count as one record.
-    const uint64_t size = in.bytes.size();
     const uint32_t width = in.encoding.count_width;
-    if (in.position + width > size) {
+    if (in.position + width > in.bytes.size()) {
       in.skip(width);
       return false;
     }
-    for (; run.count > 0 && in.position + width <= size; --run.count) in.skip(in.count());
+    run.count -= in.skip_strings(run.count);
   } else {
     in.skip(run.count, kGgufValueTypes[run.type].width);
     run.count = 0;

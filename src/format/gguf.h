@@ -57,6 +57,8 @@ class GgufParser {
     return started_ && runs_.empty() && keys_left_ == 0 && tensors_left_ == 0;
   }
 
+  /// Reads from `position_`, where the bytes begin, and gives those of a record that is not all there.
+  Result<Bytes> read_records(Bytes bytes);
   // Each reads one record and says whether it was all there. If not, it changes nothing but the cursor.
   Result<bool> read_record(GgufCursor& in);
   Result<bool> read_preamble(GgufCursor& in);

@@ -67,6 +67,20 @@ struct GgufCursor {
     return load<uint64_t>(bytes.data() + position - 8);
   }
 
+  /// Passes over up to `most` strings whose lengths are at hand, and says how many. The last may overrun.
+  uint64_t skip_strings(uint64_t most) {
+    uint64_t skipped = 0;
+    if (!encoding.big_endian && encoding.count_width == 8) {
+      // Vocabularies are most of a header, so the usual encoding has a loop with nothing else in it.
+      uint64_t at = position;
+      for (; skipped < most && at + 8 <= bytes.size(); ++skipped)
+        at += 8 + std::min(load<uint64_t>(bytes.data() + at), kHuge);
+      position = at;
+    }
+    for (; skipped < most && position + encoding.count_width <= bytes.size(); ++skipped) skip(count());
+    return skipped;
+  }
+
   std::string_view text(uint64_t length) {
     skip(length);
     return overran() ? std::string_view() : as_text(bytes.subspan(position - length, length));

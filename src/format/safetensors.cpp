@@ -8,16 +8,17 @@ namespace {
 
 /// `likely` spares a search of the type table.
 Status read_entry(Json entry, uint64_t data_start, const Dtype* likely, Tensor& tensor) {
-  const Json offsets = entry["data_offsets"];
+  using namespace std::string_view_literals;
+  const Json offsets = entry["data_offsets"sv];
   const auto begin = offsets.item(0).size();
   const auto end = offsets.item(1).size();
-  const std::string_view type = entry["dtype"].text();
+  const std::string_view type = entry["dtype"sv].text();
   if (type.empty() || offsets.item_count() != 2 || !begin || !end || *begin > *end ||
       !checked_add(data_start, *end)) {
     return damaged(
         {"it needs a dtype, and data_offsets with a start and an end, in that order and below 2^53"});
   }
-  auto shape = entry["shape"].shape();
+  auto shape = entry["shape"sv].shape();
   if (!shape) return invalid_shape();
   tensor.shape = std::move(*shape);
   tensor.offset = data_start + *begin;

@@ -53,6 +53,8 @@ class SafetensorsAssembly final : public Assembly {
   Json weight_map_;
   std::vector<IndexedShard> indexed_;
   std::unordered_map<std::string_view, uint32_t> indexed_by_name_;
+  size_t last_indexed_ = 0;
+  TensorIndex after_last_compared_ = 0;
   std::vector<size_t> shard_files_;
   ShardName series_name_;
   bool is_whole_series_ = false;  ///< The shards' own numbers show that none is missing.

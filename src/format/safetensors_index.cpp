@@ -50,7 +50,11 @@ Status SafetensorsAssembly::compare_entry(size_t entry) {
   constexpr size_t kNamed = 3;
   const auto [name, shard_name] = weight_map_.member(entry);
   IndexedShard& shard = indexed_shard(shard_name.text());
-  if (const Tensor* tensor = opening_.table.find(name)) {
+  // An index mostly has the order of the shards, and a look at the next tensor costs less than a search.
+  const TensorTable& table = opening_.table;
+  const auto rest = table.stored().subspan(after_last_compared_);
+  if (const Tensor* tensor = !rest.empty() && rest[0].name == name ? rest.data() : table.find(name)) {
+    after_last_compared_ = table.index_of(*tensor) + 1;
     if (shard_files_[tensor->file] == shard.file) ++shard.held;
   } else if (files_[shard.file].present() && ++absent_count_ <= kNamed) {
     absent_tensors_.emplace_back(name);

@@ -49,9 +49,12 @@ Status SafetensorsAssembly::read_index() {
 }
 
 SafetensorsAssembly::IndexedShard& SafetensorsAssembly::indexed_shard(std::string_view name) {
+  // Neighbouring entries are mostly in one shard.
+  if (last_indexed_ < indexed_.size() && indexed_[last_indexed_].name == name) return indexed_[last_indexed_];
   const auto [known, added] = indexed_by_name_.emplace(name, static_cast<uint32_t>(indexed_.size()));
   if (added) indexed_.push_back({.name = name});
-  return indexed_[known->second];
+  last_indexed_ = known->second;
+  return indexed_[last_indexed_];
 }
 
 Status SafetensorsAssembly::note_indexed_shard(size_t entry) {
