@@ -10,19 +10,16 @@ import { accessTo, feedSinks } from './feed.js';
 import { planLegs } from './itinerary.js';
 import type { TensorRun } from './layout.js';
 import type { JointProgress } from './progress.js';
-import { inTurn, Turns } from './turns.js';
+import { inTurn } from './turns.js';
 import type { TensorComparison, ValueSummary } from './types.js';
 
 /** The values of each model that may wait for their partners, where the files' orders differ: 32 MiB of floats. */
 const HELD_VALUES = 2 ** 23;
 /** How far one load may run ahead, so that tiny tensors do not each cost a change of turn. */
 const SLACK_VALUES = 2 ** 16;
-
-/**
- * A comparison holds up to three connections open while it waits for one of them. Browsers allow six to an HTTP/1
- * server, so a third comparison could leave all of them waiting for ever.
- */
-const remoteComparisons = new Turns(2);
+/** The next leg is opened once those before it have this little left, which hides its round trip. */
+const LOOK_AHEAD_BYTES = 4 * 2 ** 20;
+const MOST_OPEN_LEGS = 8;
 
 /** A run of a tensor of the first model, and the tensor of the second to compare it with. */
 export interface Pair extends TensorRun {
@@ -73,11 +70,16 @@ function followingLegs(leader: Side, follower: Side): Half[][] {
   return planLegs(stops, HELD_VALUES);
 }
 
+/** A leg whose values have not all come. */
+interface OpenLeg {
+  bytesLeft: number;
+  halvesLeft: number;
+}
+
 class LockStep {
   /** The pairs of which one half has been read. */
   readonly #halfDone = new Set<number>();
-  /** Lets the load that is ahead go on. Only one can be. */
-  #waiting: { readonly side: Side; resume(): void } | undefined;
+  readonly #waiting = new Set<{ mayGoOn(): boolean; resume(): void }>();
 
   constructor(
     readonly pairs: readonly Pair[],
@@ -86,60 +88,59 @@ class LockStep {
     readonly options: LockStepOptions,
   ) {}
 
-  /** Reads the legs one after another. Each is opened while the one before runs, which hides its round trip. */
+  /** Reads each leg in a load of its own. It settles once all have stopped; a failure goes to the operation. */
   async read(side: Side, legs: readonly Half[][]): Promise<void> {
-    let previous: Promise<void> | undefined;
-    for (const leg of legs) {
-      const reading = this.#readLeg(side, leg, previous).catch(this.operation.fail);
-      await previous;
-      previous = reading;
+    const open: OpenLeg[] = [];
+    const loads: Promise<void>[] = [];
+    const hasRoom = () =>
+      open.length < MOST_OPEN_LEGS && open.reduce((sum, leg) => sum + leg.bytesLeft, 0) <= LOOK_AHEAD_BYTES;
+    for (const halves of legs) {
+      await this.#until(hasRoom)?.catch(this.operation.fail);
       if (this.operation.signal.aborted) break;
+      loads.push(this.#readLeg(side, halves, open).catch(this.operation.fail));
     }
-    await previous;
-    this.#resumeIfLevel();
+    await Promise.all(loads);
   }
 
-  async #readLeg(side: Side, leg: readonly Half[], previous: Promise<void> | undefined): Promise<void> {
-    const pairAt = (index: number) => (leg[index] as Half).pair;
-    let turn = previous?.then(() => {
-      turn = undefined;
-    });
-    await feedSinks(side.model, leg, {
+  /** A leg's turn ends with its last value, not with its load, which may wait for another to finish a hash. */
+  async #readLeg({ model, second }: Side, halves: readonly Half[], open: OpenLeg[]): Promise<void> {
+    const leg = { bytesLeft: sizeOfRuns(model, halves), halvesLeft: halves.length };
+    open.push(leg);
+    const pairAt = (index: number) => (halves[index] as Half).pair;
+    const lead = () => (second ? -this.pairings.lead() : this.pairings.lead());
+    const report = this.options.progress.part(leg.bytesLeft);
+    await feedSinks(model, halves, {
       sequential: true,
       signal: this.operation.signal,
-      onProgress: this.options.progress.part(sizeOfRuns(side.model, leg)),
-      hold: () => turn?.then(() => this.#hold(side)) ?? this.#hold(side),
-      sink: (index) => this.pairings.sink(pairAt(index), side.second),
-      done: (index) => this.#finishHalf(pairAt(index)),
+      hold: () => this.#until(() => open[0] === leg && lead() <= SLACK_VALUES),
+      sink: (index) => this.pairings.sink(pairAt(index), second),
+      done: (index) => {
+        this.#finishHalf(pairAt(index));
+        if (--leg.halvesLeft) return;
+        open.splice(open.indexOf(leg), 1);
+        this.#wake();
+      },
+      onProgress: (progress) => {
+        leg.bytesLeft = progress.totalBytes - progress.loadedBytes;
+        this.#wake();
+        report(progress);
+      },
     });
-    await previous;
   }
 
-  #leadOf({ second }: Side): number {
-    return second ? -this.pairings.lead() : this.pairings.lead();
+  /** A promise, unless the condition holds already. */
+  #until(mayGoOn: () => boolean): Promise<void> | undefined {
+    this.#wake();
+    if (mayGoOn()) return undefined;
+    return this.operation.until(new Promise((resume) => this.#waiting.add({ mayGoOn, resume })));
   }
 
-  #resumeIfLevel(): void {
-    if (!this.#waiting || this.#leadOf(this.#waiting.side) > 0) return;
-    this.#waiting.resume();
-    this.#waiting = undefined;
-  }
-
-  #hold(side: Side): Promise<void> | undefined {
-    this.#resumeIfLevel();
-    if (this.#leadOf(side) <= SLACK_VALUES) return undefined;
-    const earlier = this.#waiting;
-    return this.operation.until(
-      new Promise((resolve) => {
-        this.#waiting = {
-          side,
-          resume() {
-            earlier?.resume();
-            resolve();
-          },
-        };
-      }),
-    );
+  #wake(): void {
+    for (const waiter of this.#waiting) {
+      if (!waiter.mayGoOn()) continue;
+      this.#waiting.delete(waiter);
+      waiter.resume();
+    }
   }
 
   #finishHalf(index: number): void {
@@ -180,8 +181,6 @@ export async function comparePairs(
         ]);
         operation.signal.throwIfAborted();
       });
-    await (leader.remote && follower.remote
-      ? remoteComparisons.run(operation.signal, compare)
-      : inTurn(modelA, operation.signal, compare));
+    await inTurn(modelA, operation.signal, compare);
   });
 }
