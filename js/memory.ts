@@ -1,10 +1,4 @@
-import { parse, wasm } from './wasm.js';
-
-declare module './wasm.js' {
-  interface Bindings {
-    memoryStats(request: string): Answer;
-  }
-}
+import { wasm } from './wasm.js';
 
 /** The library's WebAssembly memory. */
 export interface MemoryStats {
@@ -16,6 +10,6 @@ export interface MemoryStats {
 
 /** Reports the library's WebAssembly memory, for watching a budget or looking for a leak. */
 export function memoryStats(): MemoryStats {
-  parse(wasm().memoryStats('{}')); // Frees the previous answer, which may be large.
-  return parse(wasm().memoryStats('{}'));
+  const heapUsedBytes = wasm().heapUsedBytes();
+  return { heapBytes: wasm().heapBytes(), heapUsedBytes };
 }

@@ -4,8 +4,8 @@ import type { CompanionRole, ModelTensor, TensorLocation, TensorRole } from './l
 /** Bytes at any alignment. */
 export type BytesLike = ArrayBufferView | ArrayBufferLike;
 
-/** `raw` is as stored; `auto` follows the routing rules in `docs/api.md`. */
-export type Output = 'auto' | 'raw' | 'f32' | 'f16';
+/** `raw` is as stored, and `auto` follows the routing rules in `docs/loading.md`. The last two quantize. */
+export type Output = 'auto' | 'raw' | 'f32' | 'f16' | 'q8_0' | 'q4_0';
 
 /** The stored bytes of a weight's scales, zero points and the like. */
 export type Companions = {
@@ -56,6 +56,43 @@ export interface RoutingConfig {
   readonly decodeOn?: 'auto' | 'gpu' | 'cpu';
   /** Delivers a tensor above the device's buffer or binding limit as row-aligned `parts`. */
   readonly split?: boolean;
+  /** Uses as few buffers as the device's limits allow, with each tensor and companion at a bindable `offset`. */
+  readonly pack?: boolean;
+}
+
+/** A place in a `COPY_DST` buffer of the caller's, at a multiple of 4 bytes. Its other bytes are left alone. */
+export interface Target {
+  readonly buffer: GPUBuffer;
+  readonly offset?: number;
+}
+
+/** What a target has to hold: a tensor or companion after `output`, or under `split` some of its rows. */
+export interface TargetContent {
+  readonly dtype: string;
+  /** Of the whole tensor or companion. */
+  readonly shape: readonly number[];
+  readonly byteLength: number;
+  readonly rowStart: number;
+  readonly rowCount: number;
+}
+
+/** Is asked for every place before any data moves. Where it gives none, the library makes room. */
+export type TargetFunction<Tensor = ModelTensor> = (
+  tensor: Tensor,
+  companionRole: CompanionRole | undefined,
+  content: TargetContent,
+) => Target | undefined;
+
+/** Which part of a tensor to load. Only the bytes of that part are fetched. */
+export interface Part {
+  /** Rows `start` up to `end`, counting over every dimension but the last, or within each expert chosen. */
+  readonly rows?: readonly [start: number, end: number];
+  /** In place of `rows`: these rows, in this order. They may repeat. */
+  readonly rowIndices?: ArrayLike<number>;
+  /** One index of the first dimension of a tensor of rank 3 or more. */
+  readonly expert?: number;
+  /** In place of `expert`: these experts, in this order. They may repeat. */
+  readonly experts?: ArrayLike<number>;
 }
 
 /** How far a load has come. */
@@ -74,17 +111,17 @@ export interface TransferOptions {
 }
 
 /** How one tensor goes to the GPU. */
-export interface GPUConfig extends RoutingConfig, TransferOptions {
+export interface GPUConfig extends RoutingConfig, Part, TransferOptions {
   readonly device: GPUDevice;
-  /** Writes into the caller's `COPY_DST` buffer, at a multiple of 4 bytes, and leaves its other bytes alone. */
-  readonly target?: { readonly buffer: GPUBuffer; readonly offset?: number };
+  /** Where the tensor goes. A function can place its companions too. */
+  readonly target?: Target | TargetFunction<TensorLocation & { readonly name: string }>;
   readonly companions?: Companions;
   /** Receives notes on routes that the caller may not expect. The default is `console.warn`. */
   readonly onWarning?: (message: string) => void;
 }
 
 /** How one tensor goes to a CPU array. */
-export interface CPUOptions {
+export interface CPUOptions extends Part {
   /** `auto` by default. */
   readonly output?: Output;
   /** An array of the result's type and length, to fill and return. */
@@ -94,12 +131,8 @@ export interface CPUOptions {
   readonly q4kLayout?: 'row' | 'col' | null;
 }
 
-/** Which part of a model's tensor to read. Only the bytes of that part are fetched. */
-export interface Selection {
-  /** Rows `start` up to `end`, counting over every dimension but the last, or within `expert`. */
-  readonly rows?: readonly [start: number, end: number];
-  /** One index of the first dimension of a tensor of rank 3 or more. */
-  readonly expert?: number;
+/** Which of a model's tensors a name means, and which part of it to load. */
+export interface Selection extends Part {
   /** Looks the name up in `storedTensors`, so that a quantized weight's codes come without their companions. */
   readonly stored?: boolean;
 }
@@ -107,8 +140,12 @@ export interface Selection {
 /** Which tensors of a model to load, and how. */
 export interface PlanConfig extends Omit<RoutingConfig, 'output'> {
   readonly output?: Output | ((tensor: ModelTensor) => Output);
-  /** The tensors to load, as a test or by name; all by default. */
+  /** The tensors to load, as a test, or by name in the order wanted; all by default. */
   readonly filter?: ((tensor: ModelTensor) => boolean) | readonly string[];
+  /** Each entry is one weight with the rows of those tensors, in that order, in place of them. */
+  readonly fuse?: Readonly<Record<string, readonly string[]>>;
+  /** The caller's own place for each tensor and companion. */
+  readonly target?: TargetFunction;
 }
 
 /** How a model goes to the GPU. */
@@ -118,7 +155,7 @@ export interface ModelGPUConfig extends PlanConfig, TransferOptions, Pick<GPUCon
 
 /** How a model goes to CPU arrays. */
 export interface ModelCPUOptions
-  extends Pick<PlanConfig, 'output' | 'filter' | 'q4kLayout'>,
+  extends Pick<PlanConfig, 'output' | 'filter' | 'fuse' | 'q4kLayout'>,
     TransferOptions {}
 
 /** Any array that a tensor can be read into. */

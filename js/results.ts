@@ -1,16 +1,20 @@
 import type { ErrorCode } from './errors.js';
-import type { CompanionRole, WeightLayout } from './location.js';
+import type { CompanionRole, TensorLocation, WeightLayout } from './location.js';
 import type { Companions, TypedArray } from './options.js';
 
 /** Values in one buffer, whose usage is `STORAGE | COPY_SRC | COPY_DST`. */
 export interface Whole {
   readonly buffer: GPUBuffer;
+  /** Where they start in it: 0, but for `pack` and `target`. */
+  readonly offset: number;
 }
 
 /** Values in one or more such buffers, each a run of rows. */
 export interface Split {
   readonly parts: readonly {
     readonly buffer: GPUBuffer;
+    readonly offset: number;
+    readonly byteLength: number;
     readonly rowStart: number;
     readonly rowCount: number;
   }[];
@@ -24,8 +28,10 @@ export interface WeightInfo<Content = Whole> {
   readonly layout: WeightLayout;
   /** The tensor's name. */
   readonly label: string;
-  /** The payload, without padding to 4 bytes. */
+  /** The payload, without padding. */
   readonly byteLength: number;
+  /** Describes the bytes that were delivered, as `loadTensorToCPU` would take them. */
+  readonly location: TensorLocation;
   /** Each form in which the tensor was delivered, by dtype, this one included. */
   readonly materializations: Readonly<Record<string, Content & { readonly layout: WeightLayout }>>;
   /** The scales, zero points and the like of a weight delivered as stored. */
@@ -57,7 +63,7 @@ export type WeightFor<Config> = 'split' extends keyof Config
 /** One tensor on the GPU. */
 export interface GPULoadResult<Weight = WeightBuffer> {
   readonly data: Weight;
-  /** Every buffer that the caller must destroy when done with the tensor. */
+  /** The buffers that the caller must destroy. One that `pack` shares is listed with the first tensor in it. */
   readonly allocatedBuffers: GPUBuffer[];
 }
 
@@ -87,7 +93,9 @@ type ArrayOfOutput<Output, Auto> = Output extends 'raw'
     ? Float32Array
     : Output extends 'f16'
       ? Uint16Array
-      : Auto;
+      : Output extends 'q8_0' | 'q4_0'
+        ? TypedArray
+        : Auto;
 
 /** One tensor's way to the GPU. */
 export interface TensorPlan {
@@ -97,6 +105,7 @@ export interface TensorPlan {
   readonly reason: string;
   /** What the buffer will hold. */
   readonly dtype: string;
+  /** What it takes of buffers that the library makes, companions included. */
   readonly gpuBytes: number;
 }
 

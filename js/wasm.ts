@@ -1,12 +1,15 @@
 // Loads the module and turns its answers into values and errors.
 import createModule, { type MainModule } from '../wasm/prebuilt/tensorferry.js';
-import { type ErrorCode, type ErrorContext, invalidArgument, TensorFerryError } from './errors.js';
+import { type ErrorCode, invalidArgument, TensorFerryError } from './errors.js';
 
-/** What `wasm/*_bindings.cpp` export. Each user of a binding adds its part by declaration merging. */
+/** Arrays and GPU buffers that a load writes to, by their numbers in it. */
+export type LentBuffers = ReadonlyMap<number, Uint8Array | GPUBuffer>;
+
+/** What is lent to C++ for one call, and found by wasm/host.js. */
 export interface Bindings {
-  lastError(): Answer;
   /** The arrays that the running call reads and writes, by the slot numbers that C++ was told. */
-  slots: Uint8Array[];
+  slots: readonly Uint8Array[] | undefined;
+  buffers: LentBuffers | undefined;
 }
 
 /** A view of JSON text in the heap, valid until the next call; undefined if the call failed. */
@@ -85,16 +88,20 @@ export function wasm(): Module {
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
-/** An error as C++ writes it. */
-export type ErrorRecord = { code: ErrorCode; message: string } & ErrorContext;
-
-export function toError({ code, message, ...context }: ErrorRecord): TensorFerryError {
-  return new TensorFerryError(code, message, context);
+/** The error of the last call that failed. */
+export function lastError(): TensorFerryError {
+  const { code, message, file, tensor, offset } = wasm().lastError();
+  const context = {
+    file: file || undefined,
+    tensor: tensor || undefined,
+    offset: offset < 0 ? undefined : offset,
+  };
+  return new TensorFerryError(code as ErrorCode, message, context);
 }
 
 /** Throws the error of a call that returned false or undefined. */
 export function check(outcome: unknown): asserts outcome {
-  if (!outcome) throw toError(parse(wasm().lastError()));
+  if (!outcome) throw lastError();
 }
 
 export function parse<T>(answer: Answer): T {
@@ -102,10 +109,10 @@ export function parse<T>(answer: Answer): T {
   return JSON.parse(utf8.decode(answer));
 }
 
-/** The caller's values as a request for C++. */
-export function toRequest(value: object): string {
+/** The caller's own data, such as a location, as JSON for C++. */
+export function toRequest(value: object, replacer?: (key: string, value: unknown) => unknown): string {
   try {
-    return JSON.stringify(value);
+    return JSON.stringify(value, replacer);
   } catch (cause) {
     throw invalidArgument('Locations and options must be plain data, with numbers rather than bigints.', {
       cause,
@@ -113,13 +120,20 @@ export function toRequest(value: object): string {
   }
 }
 
-/** Runs a call that reads or writes `arrays`, by their index. @internal */
-export function withSlots<T>(arrays: Uint8Array[], call: (bindings: Module) => T): T {
+/** Runs a call that reads or writes `arrays`, by their index, and writes to `buffers`. @internal */
+export function withSlots<T>(
+  arrays: readonly Uint8Array[],
+  call: (module: Module) => T,
+  buffers?: LentBuffers,
+): T {
   const module = wasm();
+  const { slots: outerSlots, buffers: outerBuffers } = module;
   module.slots = arrays;
+  module.buffers = buffers;
   try {
     return call(module);
   } finally {
-    module.slots = [];
+    module.slots = outerSlots;
+    module.buffers = outerBuffers;
   }
 }

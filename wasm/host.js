@@ -7,9 +7,19 @@ addToLibrary({
   tf_copy_out: (slot, offset, from, count) => {
     Module.slots[slot].set(HEAPU8.subarray(from, from + count), offset);
   },
-  tf_copy_across: (fromSlot, fromOffset, toSlot, toOffset, count) => {
-    Module.slots[toSlot].set(Module.slots[fromSlot].subarray(fromOffset, fromOffset + count), toOffset);
+  tf_write_array: (array, offset, from, count) => {
+    Module.buffers.get(array).set(HEAPU8.subarray(from, from + count), offset);
   },
+  tf_copy_to_array: (slot, offset, count, array, arrayOffset) => {
+    Module.buffers.get(array).set(Module.slots[slot].subarray(offset, offset + count), arrayOffset);
+  },
+
+  tf_new_doubles__deps: ['$Emval'],
+  tf_new_doubles: (from, count) => Emval.toHandle(HEAPF64.slice(from / 8, from / 8 + count)),
+  tf_count_doubles__deps: ['$Emval'],
+  tf_count_doubles: (value) => Emval.toValue(value).length,
+  tf_read_doubles__deps: ['$Emval'],
+  tf_read_doubles: (value, to) => HEAPF64.set(Emval.toValue(value), to / 8),
 
   tf_parse_number__deps: ['$UTF8ToString'],
   tf_parse_number: (text, length) => Number(UTF8ToString(text, length)),
@@ -18,8 +28,14 @@ addToLibrary({
 
   tf_upload__deps: ['$WebGPU'],
   tf_upload: (slot, offset, count, queue, buffer, bufferOffset) => {
-    const bytes = Module.slots[slot].subarray(offset, offset + count);
-    WebGPU.mgrQueue.get(queue).writeBuffer(WebGPU.mgrBuffer.get(buffer), bufferOffset, bytes);
+    const write = (at, bytes) =>
+      WebGPU.mgrQueue.get(queue).writeBuffer(WebGPU.mgrBuffer.get(buffer), bufferOffset + at, bytes);
+    const whole = count - (count % 4);
+    if (whole) write(0, Module.slots[slot].subarray(offset, offset + whole));
+    if (whole === count) return;
+    const lastWord = new Uint8Array(4);
+    lastWord.set(Module.slots[slot].subarray(offset + whole, offset + count));
+    write(whole, lastWord);
   },
 
   tf_import_device__deps: ['$WebGPU', '$Emval'],
@@ -27,11 +43,8 @@ addToLibrary({
     const device = Emval.toValue(value);
     return WebGPU.mgrDevice.create(device, { queueId: WebGPU.mgrQueue.create(device.queue) });
   },
-  tf_import_buffer__deps: ['$WebGPU', '$Emval'],
-  tf_import_buffer: (value) => {
-    const buffer = Emval.toValue(value);
-    return buffer ? WebGPU.mgrBuffer.create(buffer) : 0;
-  },
+  tf_import_buffer__deps: ['$WebGPU'],
+  tf_import_buffer: (buffer) => WebGPU.mgrBuffer.create(Module.buffers.get(buffer)),
   tf_export_buffer__deps: ['$WebGPU', '$Emval'],
   tf_export_buffer: (buffer) => Emval.toHandle(WebGPU.mgrBuffer.get(buffer)),
 

@@ -1,139 +1,158 @@
-// Load: plans tensors and runs their steps. js/load/bindings.ts documents each call.
+// Runs the steps of a Load, on the bytes and the buffers that JavaScript lends.
 #include <emscripten/bind.h>
 
-#include <algorithm>
-
+#include "encode/encoder.h"
 #include "gpu/uploader.h"
 #include "marshal.h"
+#include "scheme/storage_of.h"
 
 extern "C" {
-// Defined in host.js.
-void tf_copy_across(uint32_t from_slot, double from_offset, uint32_t to_slot, double to_offset, size_t count);
+// Defined in host.js. An array or a buffer is named by its number in the load's Placement.
+void tf_write_array(uint32_t array, double offset, const void* from, size_t count);
+void tf_copy_to_array(uint32_t slot, double offset, size_t count, uint32_t array, double array_offset);
 void tf_upload(uint32_t slot, double offset, size_t count, WGPUQueue queue, WGPUBuffer buffer,
                double buffer_offset);
 WGPUDevice tf_import_device(emscripten::EM_VAL device);
-WGPUBuffer tf_import_buffer(emscripten::EM_VAL buffer);
+WGPUBuffer tf_import_buffer(uint32_t buffer);
 emscripten::EM_VAL tf_export_buffer(WGPUBuffer buffer);
 }
 
 namespace tensorferry {
 namespace {
 
-using emscripten::val;
+EMSCRIPTEN_DECLARE_VAL_TYPE(DeviceValue);
+EMSCRIPTEN_DECLARE_VAL_TYPE(BufferValue);
 
-/// Slot 0 is the output array. Input `i` is in slot `i + 1`: all of it, or only what a step needs.
-class Slots final : public UploadableInputs, public ByteWriter {
+/// The stored bytes of a step, in slots.
+class SlotInputs final : public UploadableInputs {
  public:
-  Slots() = default;
-  explicit Slots(const std::vector<Need>& needs) {
-    for (const Need& need : needs) starts_[need.input] = need.bytes.first;
-  }
+  /// For bytes in hand: slot `i` holds all of input `i`.
+  SlotInputs() = default;
+  /// The slots from `first_slot` on hold one need each.
+  SlotInputs(std::vector<Need> needs, uint32_t first_slot)
+      : needs_(std::move(needs)), first_slot_(first_slot) {}
 
   void read(uint32_t input, Range bytes, void* to) const override {
-    tf_copy_in(input + 1, offset(input, bytes), to, bytes.count);
+    const auto [slot, offset] = find(input, bytes);
+    tf_copy_in(slot, offset, to, bytes.count);
   }
   void upload(uint32_t input, Range bytes, WGPUQueue queue, WGPUBuffer buffer, uint64_t at) const override {
-    tf_upload(input + 1, offset(input, bytes), bytes.count, queue, buffer, static_cast<double>(at));
+    const auto [slot, offset] = find(input, bytes);
+    tf_upload(slot, offset, bytes.count, queue, buffer, static_cast<double>(at));
   }
-  void write(uint64_t at, Bytes bytes) override {
-    tf_copy_out(0, static_cast<double>(at), bytes.data(), bytes.size());
-  }
-  void copy(uint32_t input, Range bytes, uint64_t at) const {
-    tf_copy_across(input + 1, offset(input, bytes), 0, static_cast<double>(at), bytes.count);
+  void copy_to_array(uint32_t input, Range bytes, uint32_t array, uint64_t at) const {
+    const auto [slot, offset] = find(input, bytes);
+    tf_copy_to_array(slot, offset, bytes.count, array, static_cast<double>(at));
   }
 
  private:
-  [[nodiscard]] double offset(uint32_t input, Range bytes) const {
-    return static_cast<double>(bytes.first - starts_[input]);
+  [[nodiscard]] std::pair<uint32_t, double> find(uint32_t input, Range bytes) const {
+    if (needs_.empty()) return {input, static_cast<double>(bytes.first)};
+    const auto need = std::ranges::find(needs_, input, &Need::input);
+    return {first_slot_ + (need - needs_.begin()), static_cast<double>(bytes.first - need->bytes.first)};
   }
 
-  std::array<uint64_t, 1 + kCompanionRoles.size()> starts_{};
+  std::vector<Need> needs_;
+  uint32_t first_slot_ = 0;
 };
 
-val hand_over(OwnedBuffer owned) {
-  const Reference<WGPUBuffer> buffer(owned.release());
-  return val::take_ownership(tf_export_buffer(buffer.get()));
+/// By step, and then by span. js/transfer/reads.ts says what spans mean.
+struct StepColumns {
+  Doubles weight, new_bytes, need_count, span_count;
+  Doubles input, file, offset, size;
+};
+
+/// Lists `count` steps from `first`, or as many as are left.
+StepColumns list_steps(const Load& load, uint32_t first, uint32_t count) {
+  std::vector<double> weight, new_bytes, need_count, span_count, input, file, offset, size;
+  for (uint32_t step = first; step < load.step_count() && step - first < count; ++step) {
+    const Job job = load.job(step);
+    const std::vector<Need> needs = job.plan.needs(job.step);
+    const size_t spans_before = input.size();
+    for (const Need& need : needs) {
+      load.for_each_span(job, need, [&](Span span) {
+        input.push_back(need.input);
+        file.push_back(span.file);
+        offset.push_back(static_cast<double>(span.bytes.first));
+        size.push_back(static_cast<double>(span.bytes.count));
+      });
+    }
+    weight.push_back(job.weight);
+    new_bytes.push_back(job.step.new_bytes);
+    need_count.push_back(needs.size());
+    span_count.push_back(input.size() - spans_before);
+  }
+  return {Doubles(weight), Doubles(new_bytes), Doubles(need_count), Doubles(span_count),
+          Doubles(input),  Doubles(file),      Doubles(offset),     Doubles(size)};
 }
 
-class Load {
+/// For bytes in hand, which are in the slots.
+bool check_shape_in_hand(const Load& load) {
+  const Tensor& tensor = load.tensors()[0];
+  const Status status = check_shape_companion(load.routed(0).plan.members[0], tensor.shape, SlotInputs());
+  return status || succeeded(in_tensor(tensor.name, status.error()));
+}
+
+/// The load must outlive it.
+class Runner final : OutputWriter {
  public:
-  Load() {}  // NOLINT(modernize-use-equals-default): `= default` would zero the scratch area.
+  explicit Runner(const Load& load) : load_(load) {}
 
-  bool configure(std::string request) {
-    return succeeded([&]() -> Status {
-      TF_TRY(document, JsonDocument::parse(std::move(request)));
-      TF_TRY(config, Config::parse(document->root()));
-      config_ = std::move(config);
-      return {};
-    }());
+  void use_device(const DeviceValue& device) {
+    uploader_ = std::make_unique<Uploader>(load_, tf_import_device(device.as_handle()), tf_import_buffer);
   }
-
-  void use_device(const val& device, const val& input, const val& target) {
-    uploader_ =
-        std::make_unique<Uploader>(tf_import_device(device.as_handle()), tf_import_buffer(input.as_handle()),
-                                   tf_import_buffer(target.as_handle()));
-  }
-
+  void decode_on_cpu() { uploader_->shaders_work = false; }
   void use_sink(ValueSink* sink) { sink_ = sink; }
 
-  val add(std::string request) {
-    auto document = JsonDocument::parse(std::move(request));
-    if (!document) return failed(document.error());
-    const Json root = (*document)->root();
-    const Slots whole_inputs;
-    JsonWriter out;
-    auto job = Job::plan(root, config_, root["inHand"].flag() ? &whole_inputs : nullptr, out);
-    if (!job) return failed(job.error());
-    jobs_.push_back(std::move(*job));
-    return answer(out.view());
+  /// `first_slot` is negative for bytes in hand. Returns how many bytes it moved, or -1.
+  double run(uint32_t step, int32_t first_slot) {
+    const Job job = load_.job(step);
+    const SlotInputs inputs =
+        first_slot < 0 ? SlotInputs() : SlotInputs(job.plan.needs(job.step), first_slot);
+    const auto moved = uploader_ ? uploader_->run(step, job, inputs, converter_) : run_on_cpu(job, inputs);
+    if (moved) return static_cast<double>(*moved);
+    blame(job, moved.error());
+    return -1;
   }
 
-  bool run(uint32_t job, uint32_t step) {
-    Slots slots(jobs_[job].needs(jobs_[job].steps[step]));
-    return run_step(job, jobs_[job].steps[step], slots);
+  void submit() { uploader_->submit(); }
+
+  BufferValue read_overflow() {
+    const Reference<WGPUBuffer> buffer(uploader_->read_overflow().release());
+    return BufferValue(emscripten::val::take_ownership(tf_export_buffer(buffer.get())));
   }
 
-  bool fill(uint32_t output) {
-    Slots slots;
-    return std::ranges::all_of(
-        jobs_[0].steps, [&](const Step& step) { return step.output != output || run_step(0, step, slots); });
-  }
-
-  void clear() { jobs_.clear(); }
-  void submit() { uploader_->batch().submit(); }
-  val take_buffer(uint32_t job, uint32_t output) {
-    return hand_over(uploader_->take(jobs_[job], job, output));
-  }
-  val read_overflow() { return hand_over(uploader_->batch().read_overflow()); }
-  val fail_with_overflow(uint32_t job) {
-    return failed(in_tensor(jobs_[job].tensor.name, f16_overflow()).error());
-  }
-
-  val locate(uint32_t job, double element) {
-    const ElementPlace place = jobs_[job].tensor.locate(static_cast<uint64_t>(element));
-    return answer(
-        JsonWriter().sizes(std::array{place.block, place.index_in_block, place.byte_offset}).view());
+  /// Makes the step's overflow the last error.
+  void blame_overflow(uint32_t step) {
+    const Job job = load_.job(step);
+    blame(job, cannot_store_as(*find_dtype("F16")).error());
   }
 
  private:
-  bool run_step(uint32_t index, const Step& step, Slots& slots) {
-    const Job& job = jobs_[index];
-    const Output& output = job.outputs[step.output];
-    Status status;
-    if (uploader_) {
-      status = uploader_->run(job, index, step, slots, converter_);
-    } else if (sink_ != nullptr) {
-      status = converter_.scan(job, step, slots, *sink_);
-    } else if (output.method == Method::Copy) {
-      slots.copy(output.source.input, step.source, step.position);
-    } else {
-      status = converter_.convert(job, step, slots, slots);
-    }
-    return status || succeeded(in_tensor(job.tensor.name, status.error()));
+  void blame(const Job& job, const Error& error) const {
+    failed(in_tensor(load_.tensors()[job.tensor].name, error).error());
   }
 
-  Config config_;
-  std::vector<Job> jobs_;
+  Result<uint64_t> run_on_cpu(const Job& job, const SlotInputs& inputs) {
+    const Range source = job.step.source;
+    if (job.feed().method == Method::Copy) {
+      job.for_each_piece(job.step.position, source.count, [&](uint32_t output, uint64_t offset, Range part) {
+        inputs.copy_to_array(job.feed().source.input, {source.first + part.first, part.count},
+                             load_.placement().places[output].buffer, offset);
+      });
+    } else {
+      TF_CHECK(sink_ != nullptr ? converter_.scan(job, inputs, *sink_)
+                                : converter_.convert(job, inputs, *this));
+    }
+    return source.count;
+  }
+
+  void write(uint32_t output, uint64_t offset, Bytes bytes) override {
+    tf_write_array(load_.placement().places[output].buffer, static_cast<double>(offset), bytes.data(),
+                   bytes.size());
+  }
+
+  const Load& load_;
   std::unique_ptr<Uploader> uploader_;
   ValueSink* sink_ = nullptr;
   Converter converter_;
@@ -142,21 +161,32 @@ class Load {
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(load) {
-  emscripten::class_<ValueSink>("ValueSink");
-  emscripten::class_<Load>("Load")
-      .constructor()
-      .function("configure", &Load::configure)
-      .function("useDevice", &Load::use_device)
-      .function("useSink", &Load::use_sink, emscripten::allow_raw_pointers())
-      .function("add", &Load::add)
-      .function("run", &Load::run)
-      .function("fill", &Load::fill)
-      .function("clear", &Load::clear)
-      .function("submit", &Load::submit)
-      .function("takeBuffer", &Load::take_buffer)
-      .function("readOverflow", &Load::read_overflow)
-      .function("failWithOverflow", &Load::fail_with_overflow)
-      .function("locate", &Load::locate);
+  using namespace emscripten;
+
+  register_type<DeviceValue>("GPUDevice");
+  register_type<BufferValue>("GPUBuffer");
+  value_object<StepColumns>("StepColumns")
+      .field("weight", &StepColumns::weight)
+      .field("newBytes", &StepColumns::new_bytes)
+      .field("needCount", &StepColumns::need_count)
+      .field("spanCount", &StepColumns::span_count)
+      .field("input", &StepColumns::input)
+      .field("file", &StepColumns::file)
+      .field("offset", &StepColumns::offset)
+      .field("size", &StepColumns::size);
+  function("listSteps(load, first, count)", list_steps);
+  function("checkShapeInHand(load)", check_shape_in_hand);
+
+  class_<ValueSink>("ValueSink");
+  class_<Runner>("Runner")
+      .constructor<const Load&>()
+      .function("useDevice(device)", &Runner::use_device)
+      .function("decodeOnCpu", &Runner::decode_on_cpu)
+      .function("useSink(sink)", &Runner::use_sink, allow_raw_pointers())
+      .function("run(step, firstSlot)", &Runner::run)
+      .function("submit", &Runner::submit)
+      .function("readOverflow", &Runner::read_overflow)
+      .function("blameOverflow(step)", &Runner::blame_overflow);
 }
 
 }  // namespace tensorferry

@@ -1,4 +1,5 @@
-// How values and errors cross to JavaScript. Requests and answers are JSON; bulk bytes go through slots.
+// How values and errors cross to JavaScript. Embind declares every binding to TypeScript. Bulk bytes go
+// through slots, and JSON crosses only where it is the user's own data.
 #pragma once
 
 #include <emscripten/val.h>
@@ -12,6 +13,18 @@ void tf_copy_out(uint32_t slot, double offset, const void* from, size_t count);
 }
 
 namespace tensorferry {
+
+/// A Float64Array: many sizes at once, or a shape. Those that C++ returns are JavaScript's own copies.
+struct Doubles : emscripten::val {
+  Doubles() = default;
+  explicit Doubles(const val& value) : val(value) {}
+  explicit Doubles(std::span<const double> values);
+
+  [[nodiscard]] std::vector<double> values() const;
+};
+
+/// A number from JavaScript as a size. All that is not a whole number below 2^53 becomes kMaxSize.
+uint64_t to_size(double number);
 
 /// Keeps the error for `lastError()`, and returns undefined.
 emscripten::val failed(const Error& error);

@@ -6,28 +6,8 @@ export function requireDevice(config: Pick<RoutingConfig, 'device'> | undefined)
   throw invalidArgument('`device` must be your GPUDevice. To load without WebGPU, use loadTensorToCPU.');
 }
 
-/** The caller's settings and the device's facts, as C++ reads them. */
-export function routingFields(config: Omit<RoutingConfig, 'output'> | null | undefined): object {
-  const { device, gpuCapabilities } = config ?? {};
-  return {
-    keepF32Weights: config?.keepF32Weights,
-    useFusedQ4K: config?.useFusedQ4K,
-    q4kMaterializationMode: config?.q4kMaterializationMode,
-    q4kFusedRoles: config?.q4kFusedRoles,
-    q4kLayout: config?.q4kLayout,
-    allowF32UpcastNonMatmul: config?.allowF32UpcastNonMatmul,
-    loaderDebug: config?.loaderDebug,
-    decodeOn: config?.decodeOn,
-    split: config?.split,
-    gpuCapabilities: gpuCapabilities ?? {
-      hasF16: device?.features.has('shader-f16'),
-      hasSubgroups: device?.features.has('subgroups'),
-    },
-    fallbackAdapter: device?.adapterInfo?.isFallbackAdapter,
-    maxBufferSize: device?.limits.maxBufferSize,
-    maxStorageBufferBindingSize: device?.limits.maxStorageBufferBindingSize,
-  };
-}
+/** WebGPU cannot tell a buffer's device. This knows it for each buffer that has been in a result. */
+export const devices = new WeakMap<GPUBuffer, GPUDevice>();
 
 // The values are fixed by the WebGPU specification. Node's WebGPU does not define their globals.
 export const USAGE = { MAP_READ: 0x1, COPY_SRC: 0x4, COPY_DST: 0x8, STORAGE: 0x80 };

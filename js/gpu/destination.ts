@@ -1,84 +1,129 @@
 // Outputs that are buffers on the caller's device.
-import type { Load } from '../load/bindings.js';
-import type { Destination, Job } from '../load/run.js';
+import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
+import type { Operation } from '../async/operation.js';
+import { callback, refuseOptions } from '../checks.js';
+import type { NamedLocation, PlannedLoad } from '../load/planned.js';
+import type { Destination } from '../load/run.js';
 import type { GPUConfig } from '../options.js';
 import type { GPULoadResult } from '../results.js';
-import { check, toError } from '../wasm.js';
-import { requireDevice, routingFields, USAGE } from './config.js';
-import { checkParity, type ReferenceReader } from './parity.js';
+import { lastError } from '../wasm.js';
+import { devices, requireDevice, USAGE } from './config.js';
+import { ParityCheck, type ReferenceReader } from './parity.js';
+import { placeOnGpu } from './targets.js';
 import { DeviceWatch } from './watch.js';
 import { type AnyWeight, describeWeight } from './weights.js';
 
 export type GPUResult = GPULoadResult<AnyWeight>;
 
-/** What C++ needs to know of the caller's `target`. */
-export function targetFields({ target }: Pick<GPUConfig, 'target'>, input?: GPUBuffer): object | undefined {
-  if (!target) return undefined;
-  const { size, usage = 0 } = target.buffer ?? {};
-  return {
-    offset: target.offset ?? 0,
-    size,
-    isInput: target.buffer === input,
-    storage: !!(usage & USAGE.STORAGE),
-    copyDst: !!(usage & USAGE.COPY_DST),
-  };
-}
+export class GPUDestination implements Destination<GPUResult> {
+  readonly buffers = new Map<number, GPUBuffer>();
+  readonly roundBytes = 4 * 2 ** 20;
+  readonly #device: GPUDevice;
+  readonly #warn: (message: string) => void;
+  readonly #parity: ParityCheck | undefined;
+  /** The buffers that we made, and that are not yet the caller's. */
+  readonly #ours = new Set<GPUBuffer>();
+  /** Buffers below this number are the caller's. */
+  #callersCount = 0;
+  /** The buffers that a result has listed as allocated. Without `pack`, no other weight asks. */
+  readonly #listed = new Set<number>();
+  #load!: PlannedLoad;
+  #runner!: Runner;
+  #watch: DeviceWatch | undefined;
 
-/** `input` is a buffer that already holds the stored bytes. `reference` serves the parity check. */
-export function gpuDestination(
-  config: Omit<GPUConfig, 'output'>,
-  reference: ReferenceReader,
-  input?: GPUBuffer,
-): Destination<GPUResult> {
-  const device = requireDevice(config);
-  const { onWarning = console.warn, target } = config;
-  const toCompare: [Job, GPUBuffer][] = [];
-  let warned = false;
-  let load: Load;
-  let watch: DeviceWatch;
+  /** `input` is a buffer that already holds the stored bytes. `reference` serves the parity check. */
+  constructor(
+    readonly config: Omit<GPUConfig, 'output'>,
+    reference: ReferenceReader,
+    readonly input?: GPUBuffer,
+  ) {
+    this.#device = requireDevice(config);
+    refuseOptions(config, ['out'], 'a load to the GPU');
+    this.#warn = callback(config.onWarning, 'onWarning') ?? console.warn;
+    this.#parity = ParityCheck.of(config.loaderDebug, reference);
+  }
 
-  return {
-    config: routingFields(config),
-    start(started, operation) {
-      load = started;
-      watch = new DeviceWatch(device, operation);
-      watch.guard(() => load.useDevice(device, input, target?.buffer));
-    },
-    accept({ plan: { forms, warning } }) {
-      for (const { tooLarge } of forms) if (tooLarge) throw toError(tooLarge);
-      if (warning && !warned) onWarning(warning);
-      warned ||= !!warning;
-    },
-    batch(steps) {
-      const moved = watch.guard(() => {
-        const bytes = steps();
-        load.submit();
-        return bytes;
+  get #watched(): DeviceWatch {
+    return this.#watch as DeviceWatch;
+  }
+
+  start(load: PlannedLoad, runner: Runner, operation: Operation): void {
+    this.#load = load;
+    this.#runner = runner;
+    for (const buffer of placeOnGpu(load, this.config, this.input)) {
+      this.buffers.set(this.#callersCount++, buffer);
+      devices.set(buffer, this.#device);
+    }
+    const surprising = load.tensors.findIndex((_, weight) => load.planOf(weight).warn);
+    if (surprising >= 0)
+      this.#warn(`Tensor ${JSON.stringify(load.nameOf(surprising))}: ${load.planOf(surprising).reason}.`);
+    this.#watch = new DeviceWatch(this.#device, operation);
+    this.#watch.guard(() => runner.useDevice(this.#device));
+  }
+
+  open(weight: number): void {
+    const load = this.#load;
+    const first = load.firstOutput(weight);
+    for (let output = first; output < first + load.planOf(weight).outputCount; output++) {
+      const number = load.places.buffer[output] as number;
+      if (this.buffers.has(number)) continue;
+      const buffer = this.#device.createBuffer({
+        label: this.config.pack ? 'tensorferry weights' : load.nameOf(weight),
+        size: load.places.bufferSizes[number] as number,
+        usage: USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST,
       });
-      return watch.queued(moved);
-    },
-    take(job) {
-      const allocatedBuffers: GPUBuffer[] = [];
-      let output = 0;
-      const data = describeWeight(job.plan.forms, job.request.fields.name, config.split, () => {
-        const buffer =
-          load.takeBuffer(job.index, output) ?? (output ? undefined : target?.buffer) ?? (input as GPUBuffer);
-        output++;
-        if (buffer !== target?.buffer) allocatedBuffers.push(buffer);
-        return buffer;
-      });
-      if (job.plan.paritySamples && !target) toCompare.push([job, allocatedBuffers[0] as GPUBuffer]);
-      return { data, allocatedBuffers };
-    },
-    async settle() {
-      const [overflowed] = new Uint32Array(await watch.read(() => load.readOverflow()));
-      if (overflowed) check(load.failWithOverflow(overflowed - 1));
-      for (const [job, buffer] of toCompare.splice(0))
-        onWarning(await checkParity(watch, job, buffer, reference));
-    },
-    discard({ allocatedBuffers }) {
-      for (const buffer of allocatedBuffers) if (buffer !== input) buffer.destroy();
-    },
-    stop: () => watch?.stop(),
-  };
+      this.buffers.set(number, buffer);
+      this.#ours.add(buffer);
+      devices.set(buffer, this.#device);
+    }
+  }
+
+  round(steps: () => number): Promise<void> {
+    const moved = this.#watched.guard(() => {
+      const bytes = steps();
+      this.#runner.submit();
+      return bytes;
+    });
+    return this.#watched.queued(moved);
+  }
+
+  take(weight: number): GPUResult {
+    const load = this.#load;
+    const first = load.firstOutput(weight);
+    const plan = load.planOf(weight);
+    const tensor = load.tensors[weight] as NamedLocation;
+    const allocatedBuffers: GPUBuffer[] = [];
+    const data = describeWeight(plan, tensor, !!this.config.split, (output) => {
+      const number = load.places.buffer[first + output] as number;
+      const buffer = this.buffers.get(number) as GPUBuffer;
+      if (number < this.#callersCount) {
+        if (buffer === this.input && plan.adoptsInput) allocatedBuffers.push(buffer);
+      } else if (!this.#listed.has(number)) {
+        allocatedBuffers.push(buffer);
+        if (this.config.pack) this.#listed.add(number);
+        else this.buffers.delete(number);
+      }
+      return { buffer, offset: load.places.offset[first + output] as number };
+    });
+    this.#parity?.note(tensor, plan, data);
+    return { data, allocatedBuffers };
+  }
+
+  async settle(): Promise<void> {
+    const [overflowed] = new Uint32Array(await this.#watched.read(() => this.#runner.readOverflow()));
+    if (overflowed) {
+      this.#runner.blameOverflow(overflowed - 1);
+      throw lastError();
+    }
+    await this.#parity?.report(this.#watched, this.#warn);
+  }
+
+  release({ allocatedBuffers }: GPUResult): void {
+    for (const buffer of allocatedBuffers) this.#ours.delete(buffer);
+  }
+
+  stop(failed: boolean): void {
+    if (failed) for (const buffer of this.#ours) buffer.destroy();
+    this.#watch?.stop();
+  }
 }

@@ -1,26 +1,19 @@
 // The questions on which routing rests, answered by the planner itself.
-import type { TensorLocation, WeightLayout } from '../location.js';
+import { record } from '../checks.js';
+import { addInHand, withTensors } from '../load/in-hand.js';
+import { switchesOf } from '../load/settings.js';
+import type { ModelTensor, TensorLocation, WeightLayout } from '../location.js';
 import type { RoutingConfig } from '../options.js';
-import { parse, toRequest, wasm } from '../wasm.js';
-import { routingFields } from './config.js';
+import { wasm } from '../wasm.js';
 
-declare module '../wasm.js' {
-  interface Bindings {
-    predicates(request: string): Answer;
-  }
-}
-
-interface Answers {
-  isPackedQ4K: boolean;
-  shouldUseFusedQ4K: boolean;
-  q4kOutputDtype: 'f16' | 'f32';
-  weightLayout: WeightLayout;
-  isW4A16FusedEligible: boolean;
-  isLiteRTFusedEligible: boolean;
-}
-
-function ask(location: TensorLocation, config?: RoutingConfig | null): Answers {
-  return parse(wasm().predicates(toRequest({ location, config: routingFields(config) })));
+function ask(location: TensorLocation, config?: RoutingConfig | null) {
+  const switches = switchesOf(record(config, 'config'));
+  const { name, problem: _ignored, ...described } = (location ?? {}) as ModelTensor;
+  return withTensors((tensors) => {
+    addInHand(tensors, { location: described }, typeof name === 'string' ? name : '');
+    tensors.assumeCompanions();
+    return wasm().predicates(tensors, switches);
+  });
 }
 
 /** Whether a matrix's `size` is too small for each row to have its own Q4_K blocks. */
@@ -35,12 +28,12 @@ export function shouldUseFusedQ4K(location: TensorLocation, config?: RoutingConf
 
 /** What `auto` decodes to: f16 for a matrix, on a device with f16, when `keepF32Weights` is false. */
 export function getQ4KOutputDtype(location: TensorLocation, config?: RoutingConfig | null): 'f16' | 'f32' {
-  return ask(location, config).q4kOutputDtype;
+  return ask(location, config).narrowsToF16 ? 'f16' : 'f32';
 }
 
 /** The location's own layout, or else the one that `q4kLayout` gives a matrix. */
 export function getWeightLayout(location: TensorLocation, config?: RoutingConfig | null): WeightLayout {
-  return ask(location, config).weightLayout;
+  return ask(location, config).hasColumnLayout ? 'column' : 'row';
 }
 
 /** Whether `auto` keeps this W4A16 matrix as stored. */

@@ -1,16 +1,19 @@
 // Bytes in hand, to the GPU.
 import { Operation } from '../async/operation.js';
+import { bytesOf } from '../checks.js';
 import { decodeInHand } from '../cpu.js';
 import { invalidArgument } from '../errors.js';
-import { bytesOf, requestInHand } from '../load/request.js';
-import { onlyResult, runLoad } from '../load/run.js';
+import { InHand } from '../load/in-hand.js';
+import { PlannedLoad } from '../load/planned.js';
+import { runLoad } from '../load/run.js';
+import { selectedElements, selectedRuns } from '../load/selection.js';
+import { gpuSettings, type RouteFunction } from '../load/settings.js';
 import type { TensorLocation } from '../location.js';
 import type { BytesLike, GPUConfig } from '../options.js';
 import type { GPULoadResult, WeightFor } from '../results.js';
-import { memorySource } from '../source/memory.js';
 import { init } from '../wasm.js';
 import { requireDevice } from './config.js';
-import { type GPUResult, gpuDestination, targetFields } from './destination.js';
+import { GPUDestination, type GPUResult } from './destination.js';
 
 /**
  * Loads one tensor from its stored bytes, or from a `COPY_SRC` buffer that holds them. It resolves once the GPU
@@ -24,7 +27,7 @@ export type TensorLoader = <const Config extends GPUConfig>(
 ) => Promise<GPULoadResult<WeightFor<Config>>>;
 
 async function load(
-  route: string | undefined,
+  route: RouteFunction,
   shardData: BytesLike | GPUBuffer,
   location: TensorLocation,
   name: string,
@@ -33,39 +36,32 @@ async function load(
   requireDevice(config);
   await init();
   const buffer = (shardData as GPUBuffer)?.mapAsync === undefined ? undefined : (shardData as GPUBuffer);
-  const makeRequest = () =>
-    requestInHand(
-      buffer ? undefined : bytesOf(shardData, '`shardData`', name),
-      location,
-      name,
-      config.companions,
-    );
-  const request = makeRequest();
-  Object.assign(request.fields, {
-    route,
-    output: config.output,
-    target: targetFields(config, buffer),
-    inputBufferSize: buffer?.size,
-  });
+  const bytes = buffer ? undefined : bytesOf(shardData, '`shardData`', name);
+  const held = new InHand(bytes, location, name, config.companions);
   const reference = async (_name: string, first: number, count: number) => {
     if (buffer) throw invalidArgument('The stored bytes are in a GPUBuffer.');
-    const leading = makeRequest();
-    leading.fields.ranges = [[first, count]];
-    return decodeInHand(leading, { q4kLayout: config.q4kLayout }) as Float32Array;
+    return decodeInHand(
+      held,
+      { q4kLayout: config.q4kLayout },
+      selectedElements([[first, count]]),
+    ) as Float32Array;
   };
-  const setup = {
-    files: request.inHand.map((bytes) => ({ source: async () => memorySource(bytes) })),
-    requests: [request],
-    destination: gpuDestination(config, reference, buffer),
-    onProgress: config.onProgress,
-  };
-  return onlyResult(await Operation.run([config.signal], (operation) => runLoad(operation, setup)));
+  const destination = new GPUDestination(config, reference, buffer);
+  const settings = gpuSettings(config, route, !!buffer);
+  const planned = PlannedLoad.inHand(held, settings, config.output, selectedRuns(config, name));
+  try {
+    const setup = { supply: { inHand: held.inputs }, destination, onProgress: config.onProgress };
+    const [result] = await Operation.run([config.signal], (operation) => runLoad(planned, operation, setup));
+    return result as GPUResult;
+  } finally {
+    planned.delete();
+  }
 }
 
-const loader = (route?: string) => load.bind(undefined, route) as TensorLoader;
+const loader = (route: RouteFunction) => load.bind(undefined, route) as TensorLoader;
 
 /** Puts a tensor on the GPU, in the form that `config.output` or the routing rules choose. */
-export const loadTensorToGPU: TensorLoader = /* @__PURE__ */ loader();
+export const loadTensorToGPU: TensorLoader = /* @__PURE__ */ loader('loadTensorToGPU');
 /** Uploads Q4_K blocks unchanged. */
 export const loadQ4KFused: TensorLoader = /* @__PURE__ */ loader('loadQ4KFused');
 /** Decodes Q4_K to the type that `getQ4KOutputDtype` gives. */

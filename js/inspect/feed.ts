@@ -1,6 +1,8 @@
 // All that the analysis functions ask of a load: the values of some tensors, fed to C++ sinks.
-import type { Load } from '../load/bindings.js';
+import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Destination } from '../load/run.js';
+import { selectedElements } from '../load/selection.js';
+import { cpuSettings } from '../load/settings.js';
 import type { ModelTensor } from '../location.js';
 import { type Model, readerOf } from '../model/model.js';
 import type { TransferOptions } from '../options.js';
@@ -21,27 +23,26 @@ export interface Feed extends TransferOptions {
 /** Reads the runs in one load. */
 export async function feedSinks(model: Model, runs: readonly TensorRun[], feed: Feed): Promise<void> {
   const reader = readerOf(model);
-  let running: Load;
+  let running: Runner;
   const destination: Destination<void> = {
-    config: { destination: 'sink', ...reader.withLayout({}) },
-    start(load) {
-      running = load;
+    buffers: new Map(),
+    roundBytes: 1, // One step, so that `hold` is asked before each.
+    start(_load, runner) {
+      running = runner;
     },
-    array(job) {
-      running.useSink(feed.sink(job.index));
-      return new Uint8Array();
-    },
-    async batch(steps) {
+    open: (weight) => running.useSink(feed.sink(weight)),
+    async round(steps) {
       await feed.hold?.();
       feed.signal?.throwIfAborted();
       steps();
     },
-    take: (job) => feed.done?.(job.index),
+    take: (weight) => feed.done?.(weight),
   };
-  const requests = runs.map(({ tensor, first, count }) =>
-    reader.request(tensor, { ranges: [[first, count]], output: 'f32' }),
+  const weights = runs.map(({ tensor, first, count }) =>
+    reader.part(tensor, 'f32', selectedElements([[first, count]])),
   );
-  await reader.load({ requests, destination }, feed);
+  const settings = cpuSettings('sink', reader.catalog.q4kLayout);
+  await reader.load({ settings, weights, destination, sequential: feed.sequential }, feed);
 }
 
 /** How the file that holds a tensor can be read. */

@@ -1,23 +1,26 @@
 // Outputs that are typed arrays.
+import { bytesOf, isAbsent } from '../checks.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
-import type { CPUOptions, TypedArray } from '../options.js';
-import type { FormPlan } from './bindings.js';
-import { bytesOf, type TensorRequest } from './request.js';
-import type { Destination, Job } from './run.js';
+import type { TypedArray } from '../options.js';
+import type { Form, PlannedLoad } from './planned.js';
+import type { Destination } from './run.js';
 
 type ArrayConstructor = { new (length: number | ArrayBufferLike): TypedArray; BYTES_PER_ELEMENT: number };
 
-export function arrayType(form: FormPlan): ArrayConstructor {
-  return (globalThis as unknown as Record<string, ArrayConstructor>)[form.array] as ArrayConstructor;
+/** The name of an array's type, and its size. */
+export type ArrayShape = Pick<Form, 'array' | 'byteLength'>;
+
+export function arrayType({ array }: Pick<Form, 'array'>): ArrayConstructor {
+  return (globalThis as unknown as Record<string, ArrayConstructor>)[array] as ArrayConstructor;
 }
 
-export function checkOut(out: TypedArray, form: FormPlan, tensor: string): void {
-  if (out[Symbol.toStringTag] === form.array && out.byteLength === form.byteLength) return;
+export function checkOut(out: TypedArray | undefined, form: ArrayShape, tensor?: string): void {
+  if (isAbsent(out) || (out[Symbol.toStringTag] === form.array && out.byteLength === form.byteLength)) return;
   const length = form.byteLength / arrayType(form).BYTES_PER_ELEMENT;
   throw invalidArgument(`\`out\` must be a ${form.array} of length ${length}.`, { tensor });
 }
 
-export function allocate(form: FormPlan, tensor: string): TypedArray {
+export function allocate(form: ArrayShape, tensor?: string): TypedArray {
   const Type = arrayType(form);
   try {
     return new Type(form.byteLength / Type.BYTES_PER_ELEMENT);
@@ -27,48 +30,52 @@ export function allocate(form: FormPlan, tensor: string): TypedArray {
   }
 }
 
-/** Stored bytes with their companions attached, in the form that `loadTensorToCPU` takes back. */
-function withCompanions(
-  { companions: given = {} }: TensorRequest['fields'],
-  forms: FormPlan[],
-  arrays: TypedArray[],
-) {
-  const companions = forms.slice(1).map(({ companion = 'scales', shape, byteLength }, i) => {
-    const { dtype, bigEndian } = (given[companion] as (typeof given)[string]).location;
-    return [
-      companion,
-      { bytes: arrays[i + 1], location: { dtype, shape, size: byteLength, ...(bigEndian && { bigEndian }) } },
-    ];
-  });
-  return Object.defineProperty(arrays[0] as TypedArray, 'companions', {
-    value: Object.fromEntries(companions),
-    configurable: true,
-  });
-}
+/** Each array is allocated when its first bytes arrive. `out` is for a load of one tensor. */
+export class ArrayDestination implements Destination<TypedArray> {
+  readonly buffers = new Map<number, Uint8Array>();
+  readonly roundBytes = 4 * 2 ** 20;
+  /** The main array of each weight that is being filled. */
+  readonly #filling = new Map<number, TypedArray>();
+  #load!: PlannedLoad;
 
-/** Each array is allocated when its first bytes arrive. */
-export function arrayDestination({
-  out,
-  q4kLayout,
-}: Pick<CPUOptions, 'out' | 'q4kLayout'>): Destination<TypedArray> {
-  const filling = new Map<Job, TypedArray[]>();
-  const arraysOf = (job: Job) => {
-    const arrays =
-      filling.get(job) ??
-      job.plan.forms.map((form, i) => (!i && out) || allocate(form, job.request.fields.name));
-    filling.set(job, arrays);
-    return arrays;
-  };
-  return {
-    config: { destination: 'array', q4kLayout },
-    accept: ({ plan, request }) => out && checkOut(out, plan.forms[0], request.fields.name),
-    array: (job, output) => bytesOf(arraysOf(job)[output], '`out`'),
-    take(job) {
-      const arrays = arraysOf(job);
-      filling.delete(job);
-      return arrays[1]
-        ? withCompanions(job.request.fields, job.plan.forms, arrays)
-        : (arrays[0] as TypedArray);
-    },
-  };
+  constructor(readonly out?: TypedArray) {}
+
+  start(load: PlannedLoad): void {
+    this.#load = load;
+    load.place();
+    if (!isAbsent(this.out)) checkOut(this.out, load.planOf(0).forms[0], load.nameOf(0));
+  }
+
+  /** Each form is one output, in an array of its own. */
+  #numberOf(weight: number, form: number): number {
+    return this.#load.places.buffer[this.#load.firstOutput(weight) + form] as number;
+  }
+
+  open(weight: number): void {
+    if (this.#filling.has(weight)) return;
+    for (const [i, form] of this.#load.planOf(weight).forms.entries()) {
+      const array = (i ? undefined : this.out) ?? allocate(form, this.#load.nameOf(weight));
+      if (!i) this.#filling.set(weight, array);
+      this.buffers.set(this.#numberOf(weight, i), bytesOf(array, '`out`'));
+    }
+  }
+
+  /** Codes carry their companions, in the form that `loadTensorToCPU` takes back. */
+  take(weight: number): TypedArray {
+    const array = this.#filling.get(weight) as TypedArray;
+    const { forms } = this.#load.planOf(weight);
+    const companions: Record<string, object> = {};
+    for (const [i, { companion, dtype, shape, byteLength, bigEndian }] of forms.entries()) {
+      const number = this.#numberOf(weight, i);
+      if (companion) {
+        const location = { dtype, shape, size: byteLength, ...(bigEndian && { bigEndian }) };
+        companions[companion] = { bytes: this.buffers.get(number), location };
+      }
+      this.buffers.delete(number);
+    }
+    this.#filling.delete(weight);
+    return forms[1]
+      ? Object.defineProperty(array, 'companions', { value: companions, configurable: true })
+      : array;
+  }
 }

@@ -1,208 +1,220 @@
-// Runs a load: plans each tensor, fetches what its steps need, and hands over the results.
+// Runs a planned load: gives each step its bytes, and hands over each weight once its steps have run.
+import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
-import type { Span } from '../location.js';
+import { callback } from '../checks.js';
 import type { TransferOptions } from '../options.js';
-import { type ModelFile, transfer } from '../transfer/transfer.js';
-import type { Work } from '../transfer/work.js';
-import { check, withSlots } from '../wasm.js';
-import { createLoad, type JobPlan, type Load, type Need } from './bindings.js';
-import { bytesToFetch, NO_BYTES, planJob, type TensorRequest } from './request.js';
+import type { ModelFile, Ready } from '../transfer/reads.js';
+import { transferReads } from '../transfer/transfer.js';
+import { check, type LentBuffers, wasm, withSlots } from '../wasm.js';
+import type { PlannedLoad } from './planned.js';
+import { listSteps, type Steps } from './steps.js';
 
-/** A batch ends once it has moved this much, so that the destination can hold the load back. */
-const BATCH_BYTES = 4 * 2 ** 20;
-
-export interface Job {
-  readonly index: number;
-  readonly request: TensorRequest;
-  readonly plan: Omit<JobPlan, 'steps'>;
-}
+/** The clock is slow to read, so small steps are run this many bytes, or at least as many steps, at a time. */
+const BYTES_BETWEEN_LOOKS = 64 * 1024;
+const LEAST_STEP_BYTES = 2048;
+/** Few enough to be built in a short task. */
+const RESULTS_AT_ONCE = 4096;
 
 /** Where a load's outputs go. One serves one load. */
 export interface Destination<Result> {
-  /** The settings that C++ plans by. */
-  readonly config: object;
-  start?(load: Load, operation: Operation): void;
-  /** Sees each plan before any data moves, and may refuse it. */
-  accept?(job: Job): void;
-  /** The array that an output is written to. */
-  array?(job: Job, output: number): Uint8Array;
-  /** Runs some steps, which return how many bytes they moved. The promise holds the load back. */
-  batch?(steps: () => number): Promise<void>;
-  /** The result of a job whose steps have all run. */
-  take(job: Job): Result;
+  /** The arrays or GPU buffers of the weights that are being filled, by their numbers in the load. */
+  readonly buffers: LentBuffers;
+  /** Places the load, or refuses it. No data has moved yet. */
+  start(load: PlannedLoad, runner: Runner, operation: Operation): Promise<void> | void;
+  /** Called before each step of a weight, and before `take`: makes what the weight is written to. */
+  open(weight: number): void;
+  /** A round of steps ends once it has moved this much. */
+  readonly roundBytes: number;
+  /** Runs a round of steps, which returns how many bytes it moved. The promise holds the load back. */
+  round?(steps: () => number): Promise<void>;
+  /** The result of a weight whose steps have all run. */
+  take(weight: number): Result;
   /** Resolves once every result taken so far is known to be good. */
   settle?(): Promise<void>;
-  /** Frees a result that will never reach the caller. */
-  discard?(result: Result): void;
-  stop?(): void;
+  /** Notes that a result is the caller's from now on, even if the load fails. */
+  release?(result: Result): void;
+  /** After a failure, frees all that was not released. */
+  stop?(failed: boolean): void;
 }
 
-export interface LoadSetup<Result> extends Pick<TransferOptions, 'onProgress'> {
-  files: readonly ModelFile[];
-  requests: Iterable<TensorRequest>;
-  destination: Destination<Result>;
+/** Where the stored bytes are: in a model's files, or all in hand. */
+export type Supply =
+  | { readonly files: readonly ModelFile[]; readonly ordered?: boolean; readonly sequential?: boolean }
+  | { readonly inHand: Uint8Array[] };
+
+export interface RunSetup<Result> extends Pick<TransferOptions, 'onProgress'> {
+  readonly supply: Supply;
+  readonly destination: Destination<Result>;
   /** Offered each result as soon as it is good; `claim` makes it the caller's. */
-  stream?: (name: string, claim: () => Result) => Promise<void>;
+  readonly stream?: ((name: string, claim: () => Result) => Promise<void>) | undefined;
 }
 
-interface RunningJob extends Job {
-  stepsLeft: number;
-  bytesLeft: number;
-  /** The bytes that the destination is sent for each byte read. */
-  readonly expansion: number;
-}
-
-interface Step extends Work {
-  job: RunningJob;
-  index: number;
-  output: number;
-  needs: Need[];
-}
-
-/** Where some of an input's bytes are in the model's files. */
-export function spansOf({ inputs }: TensorRequest, [input, offset, size]: Need): Span[] {
-  const { spans, shardIndex = 0, offset: start = 0 } = inputs[input] as TensorRequest['inputs'][number];
-  if (!spans) return [{ shardIndex, offset: start + offset, size }];
-  const found = [];
-  for (const span of spans) {
-    const length = Math.min(span.size, offset + size) - Math.max(offset, 0);
-    if (length > 0) found.push({ ...span, offset: span.offset + Math.max(offset, 0), size: length });
-    offset -= span.size;
-  }
-  return found;
+/** Ends the task if it has been long. */
+export function pace(operation: Operation): Promise<void> | undefined {
+  return taskIsLong() ? operation.until(breathe()) : undefined;
 }
 
 class LoadRun<Result> {
-  readonly #steps: Step[] = [];
-  /** Jobs whose steps have all run, and whose results are yet to be taken. */
-  readonly #finished: RunningJob[] = [];
-  /** Results that the caller does not have yet, by job. */
-  readonly results = new Map<Job, Result>();
+  /** By weight, unless they are streamed. */
+  readonly results: Result[];
+  readonly #stepsLeft: Uint32Array;
+  /** Weights whose steps have all run, and whose results are yet to be taken. */
+  readonly #finished: number[] = [];
+  /** While weights are handed over in order, the next one. */
+  #nextInOrder: number | undefined;
+  #offered: Promise<void> = Promise.resolve();
   #totalBytes = 0;
   #loadedBytes = 0;
 
   constructor(
-    readonly load: Load,
+    readonly load: PlannedLoad,
+    readonly runner: Runner,
+    readonly steps: Steps,
     readonly operation: Operation,
-    readonly setup: LoadSetup<Result>,
-  ) {}
+    readonly setup: RunSetup<Result>,
+  ) {
+    this.results = new Array(setup.stream ? 0 : load.tensors.length);
+    this.#stepsLeft = new Uint32Array(load.tensors.length);
+    for (const weight of steps.weight) (this.#stepsLeft[weight] as number)++;
+    for (const bytes of steps.newBytes) this.#totalBytes += bytes;
+  }
 
-  async run(): Promise<Map<string, Result>> {
-    const { files, requests, destination } = this.setup;
-    const jobs: Job[] = [];
-    for (const request of requests) {
-      jobs.push(this.#plan(request, jobs.length));
-      if (taskIsLong()) await this.operation.until(breathe());
+  async run(): Promise<void> {
+    const { supply, stream, destination } = this.setup;
+    if (stream && 'files' in supply && supply.ordered) {
+      this.#nextInOrder = 0;
+      this.#finishInOrder();
+    } else {
+      this.#finishWithoutSteps(0);
     }
-    const steps = this.#steps.splice(0);
-    const waiting = steps.filter((step) => step.wanted.length);
-    await this.#runSteps(steps.filter((step) => !step.wanted.length));
-    await transfer(files, waiting, this.operation, (ready) => this.#runSteps(ready), !!this.setup.stream);
+    if ('inHand' in supply) {
+      await this.#runSteps(
+        { steps: [...this.steps.weight.keys()], bytes: supply.inHand, inOrder: true },
+        true,
+      );
+    } else {
+      await this.#runSteps({ steps: [], bytes: [], inOrder: true });
+      const { files, ordered, sequential } = supply;
+      const options = { ordered, sequential, waitsForCaller: !!stream };
+      await transferReads(files, this.steps, this.operation, (ready) => this.#runSteps(ready), options);
+    }
     await destination.settle?.();
     this.operation.signal.throwIfAborted();
-    return new Map(jobs.map((job) => [job.request.fields.name, this.results.get(job) as Result]));
   }
 
-  #plan(request: TensorRequest, index: number): Job {
-    request.fields.listSteps = true;
-    const plan = planJob(this.load, request);
-    const bytesLeft = bytesToFetch(plan);
-    const expansion = plan.route === 'decode-on-cpu' ? Math.ceil(plan.forms[0].byteLength / bytesLeft) : 1;
-    const job = { index, request, plan, stepsLeft: plan.steps.length, bytesLeft, expansion };
-    this.setup.destination.accept?.(job);
-    this.#totalBytes += job.bytesLeft;
-    if (!job.stepsLeft) this.#finished.push(job);
-    plan.steps.splice(0).forEach(([output, ...needs], index) => {
-      const wanted = needs.map((need) => spansOf(request, need));
-      this.#steps.push({ job, index, output, needs, wanted, tensor: request.fields.name, bytes: [] });
-    });
-    return job;
+  #finishWithoutSteps(from: number): void {
+    for (let weight = from; weight < this.#stepsLeft.length; weight++) {
+      if (!this.#stepsLeft[weight]) this.#finished.push(weight);
+    }
   }
 
-  /** Runs steps whose bytes have arrived, in batches that keep each task short. */
-  async #runSteps(steps: Step[]): Promise<void> {
+  #finishInOrder(): void {
+    let next = this.#nextInOrder as number;
+    while (this.#stepsLeft[next] === 0) this.#finished.push(next++);
+    this.#nextInOrder = next;
+  }
+
+  /** Runs steps whose bytes have arrived, in rounds that keep each task short. */
+  async #runSteps({ steps, bytes, inOrder }: Ready, inHand = false): Promise<void> {
     const { destination, onProgress } = this.setup;
-    for (let next = 0; next < steps.length || this.#finished.length; ) {
+    if (!inOrder && this.#nextInOrder !== undefined) {
+      this.#finishWithoutSteps(this.#nextInOrder);
+      this.#nextInOrder = undefined;
+    }
+    let next = 0;
+    let slot = 0;
+    const hasWork = () => next < steps.length || this.#finished.length > 0;
+    while (hasWork()) {
       if (taskIsLong()) await breathe();
       this.operation.signal.throwIfAborted();
-      const taken: Job[] = [];
-      const batch = () => {
+      const loadedBefore = this.#loadedBytes;
+      const runRound = () => {
         let moved = 0;
-        do {
-          const step = steps[next];
-          if (step) {
-            next++;
-            moved += this.#runStep(step);
-          }
-          const job = this.#finished.pop();
-          if (job) {
-            this.results.set(job, destination.take(job));
-            taken.push(job);
-          }
-        } while ((next < steps.length || this.#finished.length) && moved < BATCH_BYTES && !taskIsLong());
+        let nextLook = BYTES_BETWEEN_LOOKS;
+        for (let effort = 0; next < steps.length && moved < destination.roundBytes; ) {
+          const step = steps[next++] as number;
+          const stepBytes = this.#runStep(step, inHand ? -1 : slot);
+          slot += this.steps.needCount[step] as number;
+          moved += stepBytes;
+          effort += Math.max(stepBytes, LEAST_STEP_BYTES);
+          if (effort < nextLook) continue;
+          if (taskIsLong()) break;
+          nextLook = effort + BYTES_BETWEEN_LOOKS;
+        }
+        this.#takeFinished();
         return moved;
       };
-      await (destination.batch ? destination.batch(batch) : batch());
-      const tensor = steps[next - 1]?.tensor;
-      if (tensor !== undefined)
+      const round = () => withSlots(bytes, runRound, destination.buffers);
+      await (destination.round ? destination.round(round) : round());
+      if (this.#loadedBytes > loadedBefore) {
+        const tensor = this.steps.tensorOf(steps[next - 1] ?? 0);
         onProgress?.({ loadedBytes: this.#loadedBytes, totalBytes: this.#totalBytes, tensor });
-      if (taken.length) await this.#stream(taken);
+      }
+      await this.#offered;
     }
   }
 
   /** Returns how many bytes it moved. */
-  #runStep({ job, index, output, needs, bytes }: Step): number {
-    const slots = [this.setup.destination.array?.(job, output) ?? NO_BYTES];
-    let size = 0;
-    bytes.splice(0).forEach((view, i) => {
-      slots[(needs[i] as Need)[0] + 1] = view;
-      size += view.length;
-    });
-    withSlots(slots, () => check(this.load.run(job.index, index)));
-    if (!--job.stepsLeft) this.#finished.push(job);
-    const progress = job.stepsLeft ? Math.min(needs[0]?.[2] ?? 0, job.bytesLeft) : job.bytesLeft;
-    job.bytesLeft -= progress;
-    this.#loadedBytes += progress;
-    return size * job.expansion;
+  #runStep(step: number, firstSlot: number): number {
+    const weight = this.steps.weight[step] as number;
+    this.setup.destination.open(weight);
+    const moved = this.runner.run(step, firstSlot);
+    check(moved >= 0);
+    this.#loadedBytes += this.steps.newBytes[step] as number;
+    if (--(this.#stepsLeft[weight] as number)) return moved;
+    if (this.#nextInOrder === undefined) this.#finished.push(weight);
+    else this.#finishInOrder();
+    return moved;
   }
 
-  async #stream(jobs: Job[]): Promise<void> {
+  #takeFinished(): void {
+    const { destination, stream } = this.setup;
+    const taken: [weight: number, result: Result][] = [];
+    for (const weight of this.#finished.splice(0, RESULTS_AT_ONCE)) {
+      destination.open(weight);
+      const result = destination.take(weight);
+      if (stream) taken.push([weight, result]);
+      else this.results[weight] = result;
+    }
+    if (!taken.length) return;
+    // Rounds of several connections overlap, so each waits its turn.
+    this.#offered = this.#offered.then(() => this.#offer(taken));
+    this.#offered.catch(this.operation.fail);
+  }
+
+  async #offer(taken: [weight: number, result: Result][]): Promise<void> {
     const { stream, destination } = this.setup;
-    if (!stream) return;
     await destination.settle?.();
-    for (const job of jobs) {
+    for (const [weight, result] of taken) {
       const claim = () => {
         this.operation.signal.throwIfAborted();
-        const result = this.results.get(job) as Result;
-        this.results.delete(job);
+        destination.release?.(result);
         return result;
       };
-      await this.operation.until(stream(job.request.fields.name, claim));
+      await this.operation.until((stream as NonNullable<typeof stream>)(this.load.nameOf(weight), claim));
     }
   }
 }
 
-/** Resolves to the results by name, in the requests' order. On failure nothing that it made is left. */
+/** Resolves to the results by weight. On failure nothing that it made is left. */
 export async function runLoad<Result>(
+  load: PlannedLoad,
   operation: Operation,
-  setup: LoadSetup<Result>,
-): Promise<Map<string, Result>> {
+  setup: RunSetup<Result>,
+): Promise<Result[]> {
   const { destination } = setup;
-  const load = createLoad(destination.config);
-  const running = new LoadRun(load, operation, setup);
+  callback(setup.onProgress, 'onProgress');
+  const runner = new (wasm().Runner)(load.planner);
+  let failed = true;
   try {
-    destination.start?.(load, operation);
-    return await running.run();
-  } catch (error) {
-    for (const result of running.results.values()) destination.discard?.(result);
-    throw error;
+    await destination.start(load, runner, operation);
+    const running = new LoadRun(load, runner, await listSteps(load, () => pace(operation)), operation, setup);
+    await running.run();
+    failed = false;
+    return running.results;
   } finally {
-    destination.stop?.();
-    load.delete();
+    destination.stop?.(failed);
+    runner.delete();
   }
-}
-
-export function onlyResult<Result>(results: Map<string, Result>): Result {
-  return results.values().next().value as Result;
 }

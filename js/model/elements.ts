@@ -1,15 +1,13 @@
 // Reads any runs of a tensor's elements, for the analysis functions and the parity check.
-import { arrayDestination } from '../load/arrays.js';
-import { createLoad } from '../load/bindings.js';
-import { planJob } from '../load/request.js';
-import { type Destination, onlyResult, spansOf } from '../load/run.js';
-import type { Span } from '../location.js';
+import { ArrayDestination } from '../load/arrays.js';
+import { PlannedLoad } from '../load/planned.js';
+import { type ElementRanges, selectedElements } from '../load/selection.js';
+import { cpuSettings } from '../load/settings.js';
 import type { TransferOptions, TypedArray } from '../options.js';
-import { type Handle, parse } from '../wasm.js';
-import type { TensorReader } from './reader.js';
+import { wasm } from '../wasm.js';
+import { addWeight, type TensorReader } from './reader.js';
 
-/** Runs of flat element indices, ascending. */
-export type ElementRanges = readonly (readonly [first: number, count: number])[];
+export type { ElementRanges };
 
 /** The runs' values, end to end. */
 export async function readElements(
@@ -18,45 +16,24 @@ export async function readElements(
   ranges: ElementRanges,
   options: TransferOptions & { output?: 'auto' | 'f32'; out?: TypedArray },
 ): Promise<TypedArray> {
-  const requests = [reader.request(reader.find(name), { ranges, output: options.output })];
-  return onlyResult(
-    await reader.load(
-      { requests, destination: arrayDestination({ ...reader.withLayout({}), out: options.out }) },
-      options,
-    ),
-  );
-}
-
-/** Feeds the runs' values to a C++ ValueSink, in fixed memory. */
-export async function scanElements(
-  reader: TensorReader,
-  name: string,
-  ranges: ElementRanges,
-  sink: Handle,
-  options: TransferOptions,
-): Promise<void> {
-  const destination: Destination<void> = {
-    config: { destination: 'sink', ...reader.withLayout({}) },
-    start: (load) => load.useSink(sink),
-    take() {},
-  };
-  await reader.load(
-    { requests: [reader.request(reader.find(name), { ranges, output: 'f32' })], destination },
+  const settings = cpuSettings('array', reader.catalog.q4kLayout);
+  const weights = [reader.part(reader.find(name), options.output, selectedElements(ranges))];
+  const [values] = await reader.load(
+    { settings, weights, destination: new ArrayDestination(options.out) },
     options,
   );
+  return values as TypedArray;
 }
 
 /** Where an element is stored. The offsets are those of the smallest run of whole bytes that holds it. */
 export function locateElement(reader: TensorReader, name: string, index: number) {
-  const request = reader.request(reader.find(name), { ranges: [[index, 1]], output: 'f32' });
-  const load = createLoad({ destination: 'array', ...reader.withLayout({}) });
+  reader.closed.throwIfAborted();
+  const load = new PlannedLoad(reader.catalog.handle, cpuSettings('sink', reader.catalog.q4kLayout));
   try {
-    planJob(load, request);
-    const [blockIndex, indexInBlock, tensorByteOffset] = parse<[number, number, number]>(
-      load.locate(0, index),
-    );
-    const { shardIndex, offset } = spansOf(request, [0, tensorByteOffset, 1])[0] as Span;
-    return { blockIndex, indexInBlock, tensorByteOffset, fileByteOffset: offset, shardIndex };
+    addWeight(load, reader.part(reader.find(name), 'f32', selectedElements([[index, 1]])));
+    const [blockIndex = 0, indexInBlock = 0, tensorByteOffset = 0, shardIndex = 0, fileByteOffset = 0] =
+      wasm().locate(load.planner);
+    return { blockIndex, indexInBlock, tensorByteOffset, fileByteOffset, shardIndex };
   } finally {
     load.delete();
   }

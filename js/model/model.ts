@@ -1,10 +1,11 @@
 import { pulled } from '../async/pulled.js';
 import type { MetadataValue } from '../catalog/catalog.js';
+import { flag, record, refuseOptions } from '../checks.js';
 import { invalidArgument } from '../errors.js';
-import { type GPUResult, gpuDestination, targetFields } from '../gpu/destination.js';
-import { destroyBuffers } from '../gpu/weights.js';
-import { arrayDestination } from '../load/arrays.js';
-import { type Destination, onlyResult } from '../load/run.js';
+import { GPUDestination } from '../gpu/destination.js';
+import { ArrayDestination } from '../load/arrays.js';
+import { selectedRuns } from '../load/selection.js';
+import { cpuSettings, gpuSettings } from '../load/settings.js';
 import type { ModelTensor } from '../location.js';
 import type {
   CPUOptions,
@@ -16,6 +17,7 @@ import type {
   TransferOptions,
 } from '../options.js';
 import type { ArrayFor, GPULoadResult, LoadedWeights, LoadPlan, WeightFor } from '../results.js';
+import { checkWholeModelConfig, chooseWeights } from './choose.js';
 import { readElements } from './elements.js';
 import { planLoad } from './plan.js';
 import {
@@ -25,7 +27,7 @@ import {
   type PrefetchOptions,
   prefetch,
 } from './prefetch.js';
-import type { TensorReader } from './reader.js';
+import type { ModelLoad, TensorReader } from './reader.js';
 import { readFile } from './side-files.js';
 
 const readers = new WeakMap<Model, TensorReader>();
@@ -37,26 +39,50 @@ export function readerOf(model: Model): TensorReader {
   throw invalidArgument('Expected a model from `await openModel(source)`.');
 }
 
-function toGPU(reader: TensorReader, config: Omit<GPUConfig, 'output'>): Destination<GPUResult> {
+type Route<Result> = Pick<ModelLoad<Result>, 'settings' | 'destination'>;
+
+function toGPU(reader: TensorReader, config: Omit<GPUConfig, 'output'> | ModelGPUConfig) {
   const reference = (name: string, first: number, count: number) =>
     readElements(reader, name, [[first, count]], { signal: config.signal }) as Promise<Float32Array>;
-  return gpuDestination(reader.withLayout(config), reference);
+  const destination = new GPUDestination(config as GPUConfig, reference);
+  return { destination, settings: gpuSettings(reader.withLayout(config)) };
 }
 
+function toCPU(reader: TensorReader, options: Pick<CPUOptions, 'out' | 'q4kLayout'>) {
+  refuseOptions(options, ['target'], 'a load to the CPU');
+  const settings = cpuSettings('array', reader.withLayout(options).q4kLayout);
+  return { destination: new ArrayDestination(options.out), settings };
+}
+
+function wholeModel(reader: TensorReader, config: PlanConfig) {
+  checkWholeModelConfig(config);
+  return { weights: chooseWeights(reader.catalog, config), ordered: Array.isArray(config.filter) };
+}
+
+/** Nothing is checked or started until the first item is asked for. */
 function stream<Result>(
   reader: TensorReader,
-  options: ModelCPUOptions,
-  destination: () => Destination<Result>,
+  given: ModelCPUOptions | undefined,
+  route: (options: ModelCPUOptions) => Route<Result>,
   item: (name: string, result: Result) => unknown,
 ) {
   return pulled(async (offer, stop) => {
+    const options = record(given, 'options');
     const stream = (name: string, claim: () => Result) => offer(() => item(name, claim()));
-    await reader.load(
-      { requests: reader.requests(options), destination: destination(), stream },
-      options,
-      stop,
-    );
+    await reader.load({ ...route(options), ...wholeModel(reader, options), stream }, options, stop);
   });
+}
+
+async function loadOne<Result>(
+  reader: TensorReader,
+  name: string,
+  options: Selection & TransferOptions & Pick<CPUOptions, 'output'>,
+  route: Route<Result>,
+): Promise<Result> {
+  refuseOptions(options, ['fuse', 'companions'], "a call for one of a model's tensors");
+  const tensor = reader.find(name, flag(options.stored, 'stored'));
+  const weights = [reader.part(tensor, options.output, selectedRuns(options, name))];
+  return (await reader.load({ ...route, weights }, options))[0] as Result;
 }
 
 /** An open model. Only its headers have been read; each load reads the bytes that it needs. */
@@ -93,7 +119,7 @@ export class Model implements Disposable {
   /** Says what `loadToGPU` would need and do. Without a `device`, no limits apply. */
   plan(config: PlanConfig = {}): LoadPlan {
     const reader = readerOf(this);
-    return planLoad(reader, reader.withLayout(config));
+    return planLoad(reader, reader.withLayout(record(config, 'config')));
   }
 
   /** Loads the chosen tensors in one pass. If it fails, every buffer is freed. */
@@ -101,21 +127,30 @@ export class Model implements Disposable {
     config: Config,
   ): Promise<LoadedWeights<WeightFor<Config>>> {
     const reader = readerOf(this);
-    const destination = toGPU(reader, { ...config, target: undefined });
-    const results = await reader.load({ requests: reader.requests(config), destination }, config);
+    const results = await reader.load({ ...toGPU(reader, config), ...wholeModel(reader, config) }, config);
     const tensors = new Map<string, WeightFor<Config>>();
-    for (const [name, { data }] of results) tensors.set(name, data as WeightFor<Config>);
-    const destroy = () => results.forEach(destroyBuffers);
+    for (const { data } of results) tensors.set(data.label, data as WeightFor<Config>);
+    const buffers = results.flatMap(({ allocatedBuffers }) => allocatedBuffers);
+    const destroy = () => {
+      for (const buffer of buffers) buffer.destroy();
+    };
     return { tensors, destroy, [Symbol.dispose]: destroy };
   }
 
-  /** Like `loadToGPU`, but yields each tensor as soon as it is ready. What has been yielded is yours to destroy. */
+  /**
+   * Like `loadToGPU`, but yields each tensor as soon as it is ready. What has been yielded is yours to destroy.
+   * Under `pack`, later tensors go into the same buffers, so keep those until the loop has ended.
+   */
   streamToGPU<const Config extends ModelGPUConfig>(
     config: Config,
   ): AsyncGenerator<{ readonly name: string } & GPULoadResult<WeightFor<Config>>, void> {
     const reader = readerOf(this);
-    const destination = () => toGPU(reader, { ...config, target: undefined });
-    return stream(reader, config ?? {}, destination, (name, result) => ({ name, ...result })) as never;
+    return stream(
+      reader,
+      config,
+      () => toGPU(reader, config),
+      (name, result) => ({ name, ...result }),
+    ) as never;
   }
 
   /** Decodes the chosen tensors in one pass, and yields each as soon as it is ready. */
@@ -123,8 +158,12 @@ export class Model implements Disposable {
     options?: Options,
   ): AsyncGenerator<{ readonly name: string; readonly data: ArrayFor<Options> }, void> {
     const reader = readerOf(this);
-    const destination = () => arrayDestination(reader.withLayout({ q4kLayout: options?.q4kLayout }));
-    return stream(reader, options ?? {}, destination, (name, data) => ({ name, data })) as never;
+    return stream(
+      reader,
+      options,
+      (checked) => toCPU(reader, checked),
+      (name, data) => ({ name, data }),
+    ) as never;
   }
 
   /** Loads one tensor, or some of its rows, to the GPU. */
@@ -132,31 +171,17 @@ export class Model implements Disposable {
     name: string,
     config: Config,
   ): Promise<GPULoadResult<WeightFor<Config>>> {
-    const destination = toGPU(readerOf(this), config);
-    return this.#loadOne(name, config, destination, targetFields(config)) as never;
+    const reader = readerOf(this);
+    return loadOne(reader, name, config, toGPU(reader, config)) as never;
   }
 
   /** Reads one tensor, or some of its rows, into an array. */
   async loadTensorToCPU<
     const Options extends Omit<CPUOptions, 'companions'> & Selection & TransferOptions = Record<never, never>,
   >(name: string, options?: Options): Promise<ArrayFor<Options>> {
-    return this.#loadOne(
-      name,
-      options ?? {},
-      arrayDestination(readerOf(this).withLayout(options ?? {})),
-    ) as never;
-  }
-
-  async #loadOne<Result>(
-    name: string,
-    options: Selection & TransferOptions & Pick<CPUOptions, 'output'>,
-    destination: Destination<Result>,
-    target?: object,
-  ): Promise<Result> {
     const reader = readerOf(this);
-    const { output, rows, expert, stored } = options;
-    const requests = [reader.request(reader.find(name, stored), { output, rows, expert, target })];
-    return onlyResult(await reader.load({ requests, destination }, options));
+    const checked = record<CPUOptions>(options, 'options');
+    return loadOne(reader, name, checked, toCPU(reader, checked)) as never;
   }
 
   /** The bytes of a file beside the model, such as its tokenizer, through the same headers, commit and cache. */

@@ -30,8 +30,9 @@ const PIECE_BYTES = 2 ** 21;
 /** The chosen tensors' bytes, in pieces that are short enough to be read at once. */
 function piecesOf(reader: TensorReader, filter: PlanConfig['filter']): Piece[] {
   const tensors = new Set<ModelTensor>(filter ? [] : reader.catalog.storedTensors.values());
-  for (const { inputs } of filter ? reader.requests({ filter }) : []) {
-    for (const input of inputs) tensors.add(input as ModelTensor);
+  for (const tensor of filter ? reader.choose(filter) : []) {
+    tensors.add(tensor);
+    for (const { tensorId } of tensor.storage?.companions ?? []) tensors.add(reader.find(tensorId, true));
   }
   const pieces: Piece[] = [];
   for (const { name: tensor, spans, shardIndex, offset, size = 0 } of tensors) {

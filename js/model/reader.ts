@@ -1,13 +1,38 @@
 // An open model's inner workings, shared by its public face and the analysis functions.
+import type { SelectedRuns } from '../../wasm/prebuilt/tensorferry.js';
 import { Operation } from '../async/operation.js';
 import type { Catalog } from '../catalog/catalog.js';
-import { invalidArgument, TensorFerryError } from '../errors.js';
-import type { CompanionFields, TensorRequest } from '../load/request.js';
-import { type LoadSetup, runLoad } from '../load/run.js';
+import { invalidArgument } from '../errors.js';
+import { PlannedLoad } from '../load/planned.js';
+import { pace, type RunSetup, runLoad } from '../load/run.js';
+import type { LoadSettings } from '../load/settings.js';
 import type { ModelTensor } from '../location.js';
-import type { PlanConfig, TransferOptions } from '../options.js';
-import type { ModelFile } from '../transfer/transfer.js';
+import type { Output, PlanConfig, TransferOptions } from '../options.js';
+import type { ModelFile } from '../transfer/reads.js';
+import { chooseWeights, type Fusion, findTensor, type Member } from './choose.js';
 import type { Located } from './locate.js';
+
+/** How many weights are planned between looks at the clock. */
+const WEIGHTS_AT_ONCE = 256;
+
+/** A tensor, or a part of one. */
+export interface PartOfTensor extends Member {
+  readonly part?: SelectedRuns | undefined;
+}
+
+export interface ModelLoad<Result> extends Omit<RunSetup<Result>, 'supply' | 'onProgress'> {
+  readonly settings: LoadSettings;
+  readonly weights: Iterable<PartOfTensor | Fusion>;
+  /** Whether to fetch and yield the weights in their order. */
+  readonly ordered?: boolean;
+  /** Whether to read the files in their order, over one connection. */
+  readonly sequential?: boolean | undefined;
+}
+
+export function addWeight(load: PlannedLoad, weight: PartOfTensor | Fusion): void {
+  if ('members' in weight) load.fuse(weight.name, weight.members);
+  else load.add(weight, weight.part);
+}
 
 export class TensorReader {
   readonly #closed = new AbortController();
@@ -20,35 +45,16 @@ export class TensorReader {
   ) {}
 
   find(name: string, stored?: boolean): ModelTensor {
-    const { tensors, storedTensors } = this.catalog;
-    const tensor = (stored ? undefined : tensors.get(name)) ?? storedTensors.get(name);
-    if (tensor) return tensor;
-    const message = `The model has no tensor ${JSON.stringify(name)}. \`model.tensors\` lists those it has.`;
-    throw new TensorFerryError('NOT_FOUND', message, { tensor: name });
+    return findTensor(this.catalog, name, stored);
   }
 
-  request(location: ModelTensor, fields: object): TensorRequest {
-    const companions: CompanionFields = {};
-    for (const { role, tensorId } of location.storage?.companions ?? []) {
-      companions[role] = { location: this.find(tensorId, true) };
-    }
-    return {
-      fields: { name: location.name, location, companions, ...fields },
-      inputs: [location, ...Object.values(companions).map((companion) => companion.location)],
-    };
+  /** The tensors that a filter chooses. */
+  choose(filter: PlanConfig['filter']): ModelTensor[] {
+    return Array.from(chooseWeights(this.catalog, { filter }), (weight) => (weight as Member).tensor);
   }
 
-  /** The requests for the tensors that a config chooses. */
-  *requests({ filter, output }: Pick<PlanConfig, 'filter' | 'output'>): Generator<TensorRequest> {
-    const named = Array.isArray(filter);
-    if (filter && !named && typeof filter !== 'function')
-      throw invalidArgument('`filter` must be a function or an array of names.');
-    for (const tensor of named
-      ? [...new Set<string>(filter)].map((name) => this.find(name))
-      : this.catalog.tensors.values()) {
-      if (typeof filter === 'function' && !filter(tensor)) continue;
-      yield this.request(tensor, { output: typeof output === 'function' ? output(tensor) : output });
-    }
+  part(tensor: ModelTensor, output: Output | undefined, part: SelectedRuns | undefined): PartOfTensor {
+    return { tensor, index: this.catalog.indexOf(tensor), output, part };
   }
 
   /** The config, with the Q4_K layout that the model states unless the caller gives one. */
@@ -56,14 +62,25 @@ export class TensorReader {
     return { ...config, q4kLayout: config?.q4kLayout ?? this.catalog.q4kLayout };
   }
 
+  /** Resolves to the results in the order of the weights, unless they are streamed. */
   load<Result>(
-    setup: Omit<LoadSetup<Result>, 'files'>,
+    { settings, weights, ordered, sequential, destination, stream }: ModelLoad<Result>,
     { signal, onProgress }: TransferOptions,
     stop?: AbortSignal,
-  ): Promise<Map<string, Result>> {
-    return Operation.run([signal, stop, this.#closed.signal], (operation) =>
-      runLoad(operation, { ...setup, files: this.files, onProgress }),
-    );
+  ): Promise<Result[]> {
+    return Operation.run([signal, stop, this.closed], async (operation) => {
+      const load = new PlannedLoad(this.catalog.handle, settings);
+      try {
+        for (const weight of weights) {
+          addWeight(load, weight);
+          if (load.tensors.length % WEIGHTS_AT_ONCE === 0) await pace(operation);
+        }
+        const supply = { files: this.files, ordered, sequential };
+        return await runLoad(load, operation, { supply, destination, stream, onProgress });
+      } finally {
+        load.delete();
+      }
+    });
   }
 
   close(): void {

@@ -1,7 +1,11 @@
 // Where each element of a tensor lies in its stored bytes.
 #pragma once
 
-#include "codec/location.h"
+#include <algorithm>
+
+#include "core/result.h"
+#include "core/sizes.h"
+#include "dtype/dtype.h"
 
 namespace tensorferry {
 
@@ -21,9 +25,6 @@ struct PackedMatrix {
     /// may run on into that column's next word, which is `columns` words further.
     DownRows,
   };
-
-  /// Picks the packing that the type allows and the size fits. `transposed`: Q4_K rows run down the shape.
-  static Result<PackedMatrix> of(const Location& location, bool transposed);
 
   [[nodiscard]] uint64_t elements() const { return rows * columns; }
   [[nodiscard]] uint32_t code_bits() const { return dtype->block_bytes * 8 / dtype->block_size; }

@@ -13,13 +13,6 @@
 
 namespace tensorferry {
 
-/// A companion as the request gives it. Its input is its index among them, plus one.
-struct GivenCompanion {
-  std::string_view role;
-  Location location;
-  PackedMatrix stored;
-};
-
 /// A companion's bytes, in the type that it is stored as.
 struct StoredCompanion {
   CompanionRole role = CompanionRole::Scales;
@@ -61,10 +54,6 @@ struct Scaling : std::enable_shared_from_this<Scaling> {
     MultipliesScales,  ///< `scale * (global / global_divisor)`
     DividesScales,     ///< `scale / global`
   };
-
-  /// Null for a tensor whose stored numbers are its values.
-  static Result<std::unique_ptr<Scaling>> of(const Location& location, const PackedMatrix& codes,
-                                             std::span<const GivenCompanion> companions);
 
   /// Whether one cell serves the whole tensor, so that rows do not matter.
   [[nodiscard]] bool uniform() const { return grid_rows * grid_columns == 1; }

@@ -28,7 +28,9 @@ inline Failure cannot_store_as(const Dtype& dtype) {
     return fail(ErrorCode::F16Overflow, {"a value is NaN, infinite or too large for the f16 scales of ",
                                          dtype.name, ". Use f32 instead."});
   }
-  return fail(ErrorCode::F16Overflow, {"a finite value is too large for ", dtype.name, ". Use f32 instead."});
+  const char* limit = dtype.name == "F16" ? ", whose limit is 65504" : "";
+  return fail(ErrorCode::F16Overflow,
+              {"a finite value is too large for ", dtype.name, limit, ". Use f32 instead."});
 }
 
 }  // namespace tensorferry

@@ -1,151 +1,77 @@
 #include "gpu/uploader.h"
 
-#include "wgsl/codebook.h"
-
 namespace tensorferry {
 
-class Uploader::PlaceWriter final : public ByteWriter {
- public:
-  PlaceWriter(Uploader& uploader, Place place) : uploader_(uploader), place_(place) {}
+Reference<WGPUBuffer> Uploader::gpu_input() const {
+  return Reference<WGPUBuffer>(load_.config().input_on_gpu ? lend_(0) : nullptr);
+}
 
-  void write(uint64_t offset, Bytes bytes) override {
-    uploader_.write({place_.buffer, place_.offset + offset, place_.has_neighbours}, bytes);
+void Uploader::copy(const Job& job, const UploadableInputs& inputs) {
+  const uint32_t input = job.feed().source.input;
+  const Range source = job.step.source;
+  job.for_each_piece(job.step.position, source.count, [&](uint32_t output, uint64_t offset, Range part) {
+    const Place& place = load_.placement().places[output];
+    const Buffer& buffer = load_.placement().buffers[place.buffer];
+    const auto through_heap = [&](uint64_t skip, uint64_t count) {
+      if (count == 0) return;
+      scratch_.resize(count);
+      inputs.read(input, {source.first + part.first + skip, count}, scratch_.data());
+      writer_.write(output, offset + skip, scratch_);
+    };
+    const auto directly = [&](uint64_t skip, uint64_t count) {
+      inputs.upload(input, {source.first + part.first + skip, count}, device_.queue(),
+                    writer_.buffer(place.buffer), place.offset + offset + skip);
+    };
+
+    if (input == 0 && load_.config().input_on_gpu) {
+      device_.copy(gpu_input().get(), source.first + part.first, writer_.buffer(place.buffer),
+                   place.offset + offset, part.count);
+    } else if (!buffer.is_callers && buffer.size == padded_size(part.count) && part.count == place.size) {
+      directly(0, part.count);  // It is all that its buffer holds.
+    } else if (part.count < BufferWriter::kSmallBytes) {
+      through_heap(0, part.count);
+    } else {
+      const uint64_t head = round_up(offset, 4) - offset;
+      const uint64_t words = round_down(part.count - head, 4);
+      through_heap(0, head);
+      directly(head, words);
+      through_heap(head + words, part.count - head - words);
+    }
+  });
+}
+
+Result<uint64_t> Uploader::run(uint32_t step, const Job& job, const UploadableInputs& inputs,
+                               Converter& converter) {
+  const Feed& feed = job.feed();
+  const Range source = job.step.source;
+  if (feed.method == Method::Copy) {
+    copy(job, inputs);
+    return source.count;
   }
-
- private:
-  Uploader& uploader_;
-  Place place_;
-};
-
-OwnedBuffer& Uploader::buffer(const Job& job, uint32_t job_index, uint32_t output) {
-  if (buffers_.size() <= job_index) buffers_.resize(job_index + 1);
-  buffers_[job_index].resize(job.outputs.size());
-  OwnedBuffer& buffer = buffers_[job_index][output];
-  if (!buffer) {
-    // An empty tensor gets one word, because an empty buffer cannot be bound.
-    buffer = device_.create_buffer(
-        std::max<uint64_t>(round_up(job.outputs[output].byte_length, 4), 4),
-        WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst, job.tensor.name.c_str());
-  }
-  return buffer;
-}
-
-OwnedBuffer Uploader::take(const Job& job, uint32_t job_index, uint32_t output) {
-  if (job.outputs[output].method == Method::Adopt || (output == 0 && job.target_offset)) return nullptr;
-  return std::move(buffer(job, job_index, output));
-}
-
-void Uploader::write(Place place, Bytes bytes) {
-  const size_t whole = bytes.size() - bytes.size() % 4;
-  device_.write(place.buffer, place.offset, bytes.first(whole));
-  if (whole == bytes.size()) return;
-  Task task{.count = static_cast<uint32_t>(bytes.size() - whole)};
-  std::memcpy(&task.tail, &bytes[whole], task.count);
-  if (place.has_neighbours) {
-    batch_.reserve(0);
-    batch_.dispatch(*find_dtype("F32"), Entry::Tail, task, 1, place.buffer, {place.offset + whole, 4});
-  } else {
-    device_.write(place.buffer, place.offset + whole, bytes_of(std::span(&task.tail, 1)));
-  }
-}
-
-void Uploader::upload(Place place, const UploadableInputs& inputs, uint32_t input, Range bytes) {
-  const uint64_t whole = round_down(bytes.count, 4);
-  if (whole > 0) inputs.upload(input, {bytes.first, whole}, device_.queue(), place.buffer, place.offset);
-  if (whole == bytes.count) return;
-  std::array<uint8_t, 4> tail{};
-  inputs.read(input, {bytes.first + whole, bytes.count - whole}, tail.data());
-  place.offset += whole;
-  write(place, std::span(tail).first(bytes.count - whole));
-}
-
-Status Uploader::run(const Job& job, uint32_t job_index, const Step& step, const UploadableInputs& inputs,
-                     Converter& converter) {
-  const Output& output = job.outputs[step.output];
-  Place out = step.output == 0 && job.target_offset ? Place{target_.get(), *job.target_offset, true}
-                                                    : Place{buffer(job, job_index, step.output).get()};
-  if (output.method == Method::DecodeOnGpu) return dispatch(job, job_index, step, out, inputs, converter);
-  if (output.method != Method::Copy) {
-    PlaceWriter writer(*this, out);
-    return converter.convert(job, step, inputs, writer);
-  }
-  out.offset += step.position;
-  upload(out, inputs, output.source.input, step.source);
-  return {};
-}
-
-uint32_t Uploader::stage_codes(const Job& job, Range bytes, const UploadableInputs& inputs) {
-  if (!job.input_on_gpu) {
-    const uint32_t at = batch_.allocate(bytes.count);
-    upload({batch_.staging(), at}, inputs, 0, bytes);
-    return at;
-  }
-  const uint64_t from = round_down(bytes.first, 4);
-  const uint32_t at = batch_.allocate(bytes.end() - from);
-  device_.copy(input_.get(), from, batch_.staging(), at, round_up(bytes.end(), 4) - from);
-  return at + bytes.first % 4;
-}
-
-Status Uploader::dispatch(const Job& job, uint32_t job_index, const Step& step, Place out,
-                          const UploadableInputs& inputs, Converter& converter) {
-  const StoredTensor& tensor = job.tensor;
-  const PackedMatrix& codes = tensor.codes;
-  const Output& output = job.outputs[step.output];
-  const Range values = step.source;
-  const Range bytes = codes.bytes_of(values);
-  TF_TRY(grid, converter.read_grid(tensor, values, inputs));
-
-  Task task{.count = static_cast<uint32_t>(values.count),
-            .flags = output.form == Form::F16 ? Task::kToF16 : 0,
-            .job = job_index};
-  std::vector<std::pair<uint32_t*, Bytes>> tables{{&task.codebook, codebook_words(*codes.dtype)}};
-  if (grid != nullptr) {
-    tables.insert(tables.end(), {{&task.scales, bytes_of(std::span(grid->scales))},
-                                 {&task.zeros, bytes_of(std::span(grid->zeros))},
-                                 {&task.biases, bytes_of(std::span(grid->biases))},
-                                 {&task.row_cells, bytes_of(std::span(grid->row_cells))},
-                                 {&task.row_factors, bytes_of(std::span(grid->row_factors))},
-                                 {&task.column_groups, bytes_of(std::span(grid->column_groups))}});
-    task.block_columns = grid->block_columns;
-    task.zero = grid->zero;
-    task.factor = grid->factor;
-    if (tensor.scaling->stands_for_f16) task.flags |= Task::kThroughF16;
-    if (grid->column_groups.empty() && (tensor.scaling->uniform() || grid->block_columns % 8 == 0)) {
-      task.flags |= Task::kEightShareACell;
+  if (feed.method == Method::DecodeOnGpu) {
+    const Piece piece = job.plan.piece_at(feed.form, {}, {job.step.position, 1});
+    const Place& place = load_.placement().places[job.first_output + piece.output];
+    if (load_.config().input_on_gpu || (shaders_work && load_.placement().buffers[place.buffer].bindable)) {
+      TF_TRY(grid, converter.read_grid(job.storage(), source, inputs));
+      dispatch({.storage = job.storage(),
+                .values = source,
+                .grid = grid,
+                .to_f16 = job.type().name == "F16",
+                .step = step,
+                .stored = gpu_input().get(),
+                .out = writer_.buffer(place.buffer),
+                .out_offset = place.offset + piece.bytes.first},
+               inputs, device_, batch_);
+      return feed.source.bytes_of(source).count;
     }
   }
-  uint64_t staged_bytes = bytes.count + 8;
-  for (const auto& [index, table] : tables) staged_bytes += table.size();
-  batch_.reserve(staged_bytes);
-  for (const auto& [index, table] : tables) {
-    if (table.empty()) continue;
-    *index = batch_.allocate(table.size()) / 4;
-    device_.write(batch_.staging(), *index * 4, table);
-  }
+  TF_CHECK(converter.convert(job, inputs, writer_));
+  return feed.decodes() ? job.type().covering_bytes(source.count) : source.count;
+}
 
-  task.codes = stage_codes(job, bytes, inputs);
-  if (tensor.has_rows()) {
-    task.columns = static_cast<uint32_t>(codes.columns);
-    task.first_column = static_cast<uint32_t>(values.first % codes.columns);
-  }
-  const bool flat = codes.order == PackedMatrix::Order::Flat;
-  if (flat) {
-    task.skip = values.first % codes.dtype->block_size;
-  } else {
-    const uint64_t row = values.first / codes.columns;
-    task.codes -= static_cast<uint32_t>(bytes.first - codes.row_offset(row));
-    task.row_bytes = static_cast<uint32_t>(codes.row_bytes);
-    task.skip = static_cast<uint32_t>(row % codes.row_unit());
-    if (codes.order == PackedMatrix::Order::DownRows) task.flags |= Task::kDownRows;
-  }
-
-  const Range out_bytes{out.offset + step.position * output.value_bytes(),
-                        values.count * output.value_bytes()};
-  const bool aligned = (task.count | task.columns | task.first_column | (flat ? task.skip : 0)) % 8 == 0 &&
-                       out_bytes.first % 16 == 0;
-  batch_.dispatch(*codes.dtype, aligned ? Entry::Aligned : Entry::Ragged, task,
-                  aligned ? values.count / 8 : divide_up(out_bytes.count, 4), out.buffer, out_bytes);
-  return {};
+void Uploader::submit() {
+  writer_.flush();
+  batch_.submit();
 }
 
 }  // namespace tensorferry

@@ -1,54 +1,37 @@
-// Runs steps whose outputs are GPU buffers.
+// Runs the steps of a load whose outputs are in GPU buffers.
 #pragma once
 
-#include "gpu/batch.h"
-#include "load/converter.h"
+#include "gpu/dispatch.h"
+#include "gpu/writer.h"
 
 namespace tensorferry {
 
-/// Inputs that can go to a buffer without passing through the heap.
-class UploadableInputs : public Inputs {
- public:
-  /// The offset and the length are multiples of 4.
-  virtual void upload(uint32_t input, Range bytes, WGPUQueue queue, WGPUBuffer buffer,
-                      uint64_t offset) const = 0;
-};
-
 class Uploader {
  public:
-  /// Takes over the references. `input` and `target` are the caller's buffers, or null.
-  Uploader(WGPUDevice device, WGPUBuffer input, WGPUBuffer target)
-      : device_(device), batch_(device_), input_(input), target_(target) {}
+  /// Takes over the reference to the device.
+  Uploader(const Load& load, WGPUDevice device, BufferLender lend)
+      : load_(load), device_(device), batch_(device_), writer_(load, device_, batch_, lend), lend_(lend) {}
 
-  Status run(const Job& job, uint32_t job_index, const Step& step, const UploadableInputs& inputs,
-             Converter& converter);
-  /// Gives up an output's buffer. Null where the output is one of the caller's buffers.
-  OwnedBuffer take(const Job& job, uint32_t job_index, uint32_t output);
-  Batch& batch() { return batch_; }
+  /// Returns how many bytes it gave to the queue.
+  Result<uint64_t> run(uint32_t step, const Job& job, const UploadableInputs& inputs, Converter& converter);
+  /// Gives the queue all that steps have gathered.
+  void submit();
+  /// A mappable word: one more than the number of a step whose values overflowed f16, or 0.
+  OwnedBuffer read_overflow() { return batch_.read_overflow(); }
+
+  bool shaders_work = true;  ///< If not, the CPU decodes in their place.
 
  private:
-  /// Where an output, or part of the staging buffer, starts.
-  struct Place {
-    WGPUBuffer buffer = nullptr;
-    uint64_t offset = 0;
-    bool has_neighbours = false;  ///< The bytes after its end are not ours to overwrite.
-  };
-  class PlaceWriter;
+  void copy(const Job& job, const UploadableInputs& inputs);
+  /// The caller's buffer that holds the stored bytes; null if they are in arrays.
+  [[nodiscard]] Reference<WGPUBuffer> gpu_input() const;
 
-  /// The output's own buffer, which is made when it is first needed.
-  OwnedBuffer& buffer(const Job& job, uint32_t job_index, uint32_t output);
-  void write(Place place, Bytes bytes);
-  void upload(Place place, const UploadableInputs& inputs, uint32_t input, Range bytes);
-  /// Returns the staging address that the byte at `bytes.first` gets.
-  uint32_t stage_codes(const Job& job, Range bytes, const UploadableInputs& inputs);
-  Status dispatch(const Job& job, uint32_t job_index, const Step& step, Place out,
-                  const UploadableInputs& inputs, Converter& converter);
-
+  const Load& load_;
   Device device_;
   Batch batch_;
-  Reference<WGPUBuffer> input_;
-  Reference<WGPUBuffer> target_;
-  std::vector<std::vector<OwnedBuffer>> buffers_;  ///< By job, then by output.
+  BufferWriter writer_;
+  BufferLender lend_;
+  std::vector<uint8_t> scratch_;
 };
 
 }  // namespace tensorferry

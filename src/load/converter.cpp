@@ -1,6 +1,7 @@
 #include "load/converter.h"
 
-#include "core/half.h"
+#include "encode/encoder.h"
+#include "tensor/names.h"
 
 namespace tensorferry {
 namespace {
@@ -9,74 +10,102 @@ Range slice_of(Range range, uint64_t done, uint64_t length) {
   return {range.first + done, std::min(length, range.count - done)};
 }
 
-}  // namespace
-
-Failure f16_overflow() {
-  return fail(ErrorCode::F16Overflow,
-              {"a finite value is too large for f16, whose limit is 65504. Load it as f32."});
+void write(const Job& job, uint64_t position, Bytes bytes, OutputWriter& writer) {
+  job.for_each_piece(position, bytes.size(), [&](uint32_t output, uint64_t offset, Range part) {
+    writer.write(output, offset, bytes.subspan(part.first, part.count));
+  });
 }
 
-Result<const ScaleGrid*> Converter::read_grid(const StoredTensor& tensor, Range range, const Inputs& inputs) {
-  if (!tensor.scaling) return nullptr;
-  TF_CHECK(tensor.scaling->read_grid(inputs, tensor.rows_of(range), stored_, grid_));
+}  // namespace
+
+Result<const ScaleGrid*> Converter::read_grid(const Storage& storage, Range range, const Inputs& inputs) {
+  if (!storage.scaling) return nullptr;
+  TF_CHECK(storage.scaling->read_grid(inputs, storage.rows_of(range), stored_, grid_));
   return &grid_;
 }
 
-Status Converter::decode(const StoredTensor& tensor, Range step, Range slice, const Inputs& inputs) {
-  tensor.codes.decode(inputs, slice, stored_, values_.data());
-  if (!tensor.scaling) return {};
-  if (tensor.has_rows()) {
-    const uint64_t top = tensor.rows_of(step).first;
-    for_each_row(slice, tensor.codes.columns, [&](uint64_t row, size_t column, size_t count, size_t done) {
+Status Converter::decode(const Storage& storage, Range step, Range slice, const Inputs& inputs) {
+  storage.codes.decode(inputs, slice, stored_, values_.data());
+  if (!storage.scaling) return {};
+  if (storage.has_rows()) {
+    const uint64_t top = storage.rows_of(step).first;
+    for_each_row(slice, storage.codes.columns, [&](uint64_t row, size_t column, size_t count, size_t done) {
       grid_.apply(row - top, column, count, &values_[done]);
     });
   } else {
     grid_.apply(0, 0, slice.count, values_.data());
   }
-  if (!tensor.scaling->stands_for_f16) return {};
-  if (!narrow_to_f16(values_.data(), slice.count, halves_.data())) return f16_overflow();
-  find_dtype("F16")->decode(reinterpret_cast<const uint8_t*>(halves_.data()), 0, slice.count, values_.data());
+  if (!storage.scaling->stands_for_f16) return {};
+  const Dtype& f16 = *find_dtype("F16");
+  TF_TRY(halves, encode(f16, slice.count));
+  f16.decode(halves.data(), 0, slice.count, values_.data());
   return {};
 }
 
-Status Converter::convert(const Job& job, const Step& step, const Inputs& inputs, ByteWriter& writer) {
-  const Output& output = job.outputs[step.output];
-  if (output.method == Method::Swap) {
-    stored_.resize(step.source.count);
-    inputs.read(output.source.input, step.source, stored_.data());
-    output.source.dtype->swap_byte_order(stored_);
-    writer.write(step.position, stored_);
+Result<Bytes> Converter::encode(const Dtype& type, size_t count) {
+  if (type.name == "F32") return bytes_of(std::span(values_).first(count));
+  if (!find_encoder(type)->encode(values_.data(), count, encoded_.data())) return cannot_store_as(type);
+  return Bytes(encoded_).first(type.covering_bytes(count));
+}
+
+Status Converter::compare(const Job& job) {
+  const Form& form = job.plan.forms[job.feed().form];
+  const auto [entry, is_first] =
+      expected_.try_emplace({job.first_output + form.first_output, job.step.position});
+  Expected& expected = entry->second;
+  if (is_first) {
+    expected = {stored_, job.plan.members.size() - 1};
     return {};
   }
-  TF_CHECK(read_grid(job.tensor, step.source, inputs));
+  if (expected.bytes != stored_) {
+    return fail(
+        ErrorCode::InvalidArgument,
+        {"its `", name_of(*form.companion), "` differs from that of a tensor with which it is fused, and ",
+         "the weight can have only one. Choose an `output` that decodes it."});
+  }
+  if (--expected.others == 0) expected_.erase(entry);
+  return {};
+}
+
+Status Converter::convert(const Job& job, const Inputs& inputs, OutputWriter& writer) {
+  const Feed& feed = job.feed();
+  const Step& step = job.step;
+  if (!feed.decodes()) {
+    stored_.resize(step.source.count);
+    inputs.read(feed.source.input, step.source, stored_.data());
+    if (feed.method == Method::Compare) return compare(job);
+    feed.source.dtype->swap_byte_order(stored_);
+    write(job, step.position, stored_, writer);
+    return {};
+  }
+  TF_CHECK(read_grid(job.storage(), step.source, inputs));
   for (uint64_t done = 0; done < step.source.count; done += kSliceValues) {
     const Range slice = slice_of(step.source, done, kSliceValues);
-    TF_CHECK(decode(job.tensor, step.source, slice, inputs));
-    const bool narrow = output.form == Form::F16;
-    if (narrow && !narrow_to_f16(values_.data(), slice.count, halves_.data())) return f16_overflow();
-    writer.write((step.position + done) * output.value_bytes(),
-                 narrow ? bytes_of(std::span(halves_).first(slice.count))
-                        : bytes_of(std::span(values_).first(slice.count)));
+    TF_CHECK(decode(job.storage(), step.source, slice, inputs));
+    TF_TRY(bytes, encode(job.type(), slice.count));
+    write(job, step.position + job.type().covering_bytes(done), bytes, writer);
   }
   return {};
 }
 
-Status Converter::scan(const Job& job, const Step& step, const Inputs& inputs, ValueSink& sink) {
-  const PackedMatrix& codes = job.tensor.codes;
-  const bool wider_than_f32 = codes.dtype->kind == DtypeKind::Exact && codes.dtype->block_bytes >= 4;
+Status Converter::scan(const Job& job, const Inputs& inputs, ValueSink& sink) {
+  const Storage& storage = job.storage();
+  const Dtype& type = *storage.codes.dtype;
+  const Range source = job.step.source;
+  const uint64_t position = job.step.position / sizeof(float);
+  const bool wider_than_f32 = type.kind == DtypeKind::Exact && type.block_bytes >= 4;
   std::vector<double> wide;
-  TF_CHECK(read_grid(job.tensor, step.source, inputs));
-  for (uint64_t done = 0; done < step.source.count; done += kSliceValues) {
-    const Range slice = slice_of(step.source, done, kSliceValues);
+  TF_CHECK(read_grid(storage, source, inputs));
+  for (uint64_t done = 0; done < source.count; done += kSliceValues) {
+    const Range slice = slice_of(source, done, kSliceValues);
     if (wider_than_f32) {
-      codes.fetch(inputs, slice, stored_);
+      storage.codes.fetch(inputs, slice, stored_);
       wide.resize(slice.count);
-      for (size_t i = 0; i < wide.size(); ++i)
-        wide[i] = codes.dtype->to_double(&stored_[i * codes.dtype->block_bytes]);
-      sink.take(step.position + done, wide);
+      for (size_t i = 0; i < wide.size(); ++i) wide[i] = type.to_double(&stored_[i * type.block_bytes]);
+      sink.take(position + done, wide);
     } else {
-      TF_CHECK(decode(job.tensor, step.source, slice, inputs));
-      sink.take(step.position + done, std::span<const float>(values_).first(slice.count));
+      TF_CHECK(decode(storage, source, slice, inputs));
+      sink.take(position + done, std::span<const float>(values_).first(slice.count));
     }
   }
   return {};

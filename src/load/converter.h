@@ -1,41 +1,50 @@
-// Runs a step on the CPU, through a scratch area that stays in the cache.
+// Runs a job on the CPU, through a scratch area that stays in the cache.
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "codec/value_sink.h"
 #include "core/bytes.h"
-#include "plan/job.h"
+#include "load/load.h"
 
 namespace tensorferry {
 
-/// Takes an output's bytes, a slice at a time. Only the last slice of a range may end inside a 32-bit word.
-class ByteWriter {
+/// Takes the bytes of a load's outputs: each byte once, in any order and at any alignment.
+class OutputWriter {
  public:
-  virtual ~ByteWriter() = default;
-  virtual void write(uint64_t offset, Bytes bytes) = 0;
+  virtual ~OutputWriter() = default;
+  virtual void write(uint32_t output, uint64_t offset, Bytes bytes) = 0;
 };
 
 class Converter {
  public:
-  /// For the methods Swap and DecodeOnCpu.
-  Status convert(const Job& job, const Step& step, const Inputs& inputs, ByteWriter& writer);
-  Status scan(const Job& job, const Step& step, const Inputs& inputs, ValueSink& sink);
-  /// The companions of the rows that the range touches. The grid lasts until the next call.
-  Result<const ScaleGrid*> read_grid(const StoredTensor& tensor, Range range, const Inputs& inputs);
+  /// For every method but Copy and Adopt.
+  Status convert(const Job& job, const Inputs& inputs, OutputWriter& writer);
+  Status scan(const Job& job, const Inputs& inputs, ValueSink& sink);
+  /// The companions of the rows that a range of values touches. The grid lasts until the next call.
+  Result<const ScaleGrid*> read_grid(const Storage& storage, Range range, const Inputs& inputs);
 
  private:
   static constexpr size_t kSliceValues = 16384;
 
+  /// The bytes that the first of some fused tensors gave, and how many others are yet to be held to them.
+  struct Expected {
+    std::vector<uint8_t> bytes;
+    size_t others = 0;
+  };
+
   /// Leaves a slice of a step in `values_`, once read_grid() has been called for the step.
-  Status decode(const StoredTensor& tensor, Range step, Range slice, const Inputs& inputs);
+  Status decode(const Storage& storage, Range step, Range slice, const Inputs& inputs);
+  /// The first `count` of `values_`, as that type.
+  Result<Bytes> encode(const Dtype& type, size_t count);
+  Status compare(const Job& job);
 
   std::vector<uint8_t> stored_;
   ScaleGrid grid_;
+  std::map<std::pair<uint32_t, uint64_t>, Expected> expected_;  ///< By output and position.
   alignas(16) std::array<float, kSliceValues> values_;
-  alignas(16) std::array<uint16_t, kSliceValues> halves_;
+  alignas(16) std::array<uint8_t, kSliceValues * 2> encoded_;  ///< Room for any form but f32.
 };
-
-Failure f16_overflow();
 
 }  // namespace tensorferry

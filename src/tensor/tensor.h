@@ -64,6 +64,8 @@ struct SourceTransform {
   float scale = 1;          ///< For the whole tensor.
   float zero_point = 0;     ///< For the whole tensor.
   float scale_divisor = 1;  ///< Divides each row's scale.
+
+  bool operator==(const SourceTransform&) const = default;
 };
 
 /// What few tensors have. js/location.ts gives the public meaning of each field.

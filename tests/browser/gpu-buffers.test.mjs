@@ -27,7 +27,7 @@ gpuTest('padding is zero, and the neighbours of a target are untouched', async (
       const config = { device, output, decodeOn };
       const label = `${count} ${dtype} as ${output} on the ${decodeOn}`;
       const { data } = await t.loadTensorToGPU(bytes, location, '', config);
-      const padded = new Uint8Array(Math.ceil(payload.length / 4) * 4);
+      const padded = new Uint8Array(Math.ceil(payload.length / 16) * 16);
       padded.set(payload);
       t.assertSame(new Uint8Array(await t.readBuffer(device, data.buffer)), padded, label);
       data.buffer.destroy();

@@ -66,7 +66,7 @@ gpuTest('fused W4A16 and LiteRT weights arrive unchanged, with what a kernel nee
   const { scaleBuffer, ...metadata } = fused.data.metadata;
   t.assertEqual([fused.data.dtype, metadata], ['w4a16', { scaleDtype: 'f16', groupsPerRow: 1 }]);
   t.assertSame(fused.allocatedBuffers, [fused.data.buffer, scaleBuffer]);
-  t.assertSame(new Uint16Array(await t.readBuffer(device, scaleBuffer)), [0x3800, 0]);
+  t.assertSame(new Uint16Array(await t.readBuffer(device, scaleBuffer)), [0x3800, 0, 0, 0, 0, 0, 0, 0]);
   t.assertSame(await t.consume(device, fused), bytes);
   const dense = await t.loadW4A16Dequant(bytes, location, '', { ...config, companions });
   t.assertSame((await t.consume(device, dense)).subarray(30), [-4, 3.5]);

@@ -12,8 +12,8 @@ namespace {
 
 struct Random {
   uint64_t below(uint64_t limit) { return engine() % limit; }
-  Buffer bytes(uint64_t count) {
-    Buffer result(count);
+  Data bytes(uint64_t count) {
+    Data result(count);
     for (uint8_t& byte : result) byte = engine();
     return result;
   }
@@ -26,12 +26,12 @@ struct Matrix {
   uint64_t rows = 0;
   uint64_t columns = 0;
   std::string fields;  ///< The request's `location` and `companions`.
-  std::vector<Buffer> inputs;
+  std::vector<Data> inputs;
   std::vector<float> values;
 };
 
 template <class T>
-Buffer to_buffer(const std::vector<T>& values) {
+Data to_buffer(const std::vector<T>& values) {
   const Bytes bytes = bytes_of(std::span(values));
   return {bytes.begin(), bytes.end()};
 }
@@ -40,25 +40,31 @@ std::string location_of(std::string_view dtype, uint64_t rows, uint64_t columns,
   return concat({R"("location":{"dtype":")", dtype, R"(","shape":[)", rows, ",", columns, "]", more, "}"});
 }
 
-Result<Job> plan_fields(std::string_view fields) {
-  TF_TRY(document, JsonDocument::parse(concat({"{", fields, "}"})));
-  return plan_request(document->root());
+Tensors tensors_of(std::string_view fields) {
+  const auto document = JsonDocument::parse(concat({"{", fields, "}"}));
+  REQUIRE(document);
+  auto tensors = read_tensors((*document)->root());
+  REQUIRE(tensors);
+  return std::move(*tensors);
 }
 
-void check_values(const Matrix& matrix, std::string_view selection, Range expected) {
-  const std::string request = concat({matrix.fields, R"(,"output":"f32",)", selection});
-  CAPTURE(request);
-  const auto job = plan_fields(request);
-  REQUIRE(job);
-  const auto outputs = run_steps(*job, matrix.inputs);
+void check_values(const Matrix& matrix, const Config& config, const Selection& selection,
+                  const std::vector<Range>& expected) {
+  CAPTURE(matrix.fields);
+  Load load(std::make_shared<Tensors>(tensors_of(matrix.fields)), config, {});
+  REQUIRE(load.add({{{0, OutputChoice::F32}}}, selection));
+  const auto outputs = run_steps(load, matrix.inputs);
   REQUIRE(outputs);
-  Buffer joined;
-  for (const Buffer& output : *outputs) joined.insert(joined.end(), output.begin(), output.end());
-  REQUIRE(joined.size() == expected.count * sizeof(float));
+  Data joined;
+  for (const Data& output : *outputs) joined.insert(joined.end(), output.begin(), output.end());
+  std::vector<float> values;
+  for (const Range run : expected)
+    values.insert(values.end(), matrix.values.data() + run.first, matrix.values.data() + run.end());
+  REQUIRE(joined.size() == values.size() * sizeof(float));
   size_t wrong = 0;
-  for (size_t i = 0; i < expected.count; ++i) {
+  for (size_t i = 0; i < values.size(); ++i) {
     const auto actual = load<float>(&joined[i * sizeof(float)]);
-    const float wanted = matrix.values[expected.first + i];
+    const float wanted = values[i];
     wrong += actual != wanted && !(std::isnan(actual) && std::isnan(wanted));
   }
   CHECK(wrong == 0);
@@ -71,12 +77,21 @@ void check_selections(const Matrix& matrix, Random& random) {
   const uint64_t first = random.below(total);
   const uint64_t count = random.below(total - first + 1);
   const uint64_t limit = matrix.columns * sizeof(float) * (1 + random.below(matrix.rows));
-  const std::string_view to_array = R"("config":{"destination":"array"})";
-  check_values(matrix, to_array, {0, total});
-  check_values(matrix, concat({to_array, R"(,"rows":[)", top, ",", top + height, "]"}),
-               {top * matrix.columns, height * matrix.columns});
-  check_values(matrix, concat({to_array, R"(,"ranges":[[)", first, ",", count, "]]"}), {first, count});
-  check_values(matrix, concat({R"("config":{"split":true,"maxBufferSize":)", limit, "}"}), {0, total});
+  const uint64_t width = matrix.columns;
+  const Config to_array{.destination = Destination::Array};
+  check_values(matrix, to_array, {}, {{0, total}});
+  check_values(matrix, to_array, {.rows = {{{top, height}}}}, {{top * width, height * width}});
+  check_values(matrix, to_array, {.elements = {{{first, count}}}}, {{first, count}});
+  const Config split{.max_binding_bytes = round_up(limit, kBufferPadding), .split = true};
+  check_values(matrix, split, {}, {{0, total}});
+
+  std::vector<Range> rows;
+  std::vector<Range> values;
+  for (int i = 0; i < 5; ++i) {
+    rows.push_back({random.below(matrix.rows), 1});
+    values.push_back({rows.back().first * width, width});
+  }
+  check_values(matrix, split, {.rows = rows}, values);
 }
 
 /// A matrix of a fixture's blocks, in random order. Each run of `run` values starts a new block.
@@ -114,8 +129,8 @@ Matrix grouped_nibbles(bool gptq, uint64_t outputs, uint64_t inputs, uint64_t gr
   const uint64_t groups = divide_up(inputs, group);
   const uint64_t input_words = divide_up(inputs, 8);
   const uint64_t output_words = divide_up(outputs, 8);
-  const Buffer codes = random.bytes(outputs * input_words * 4);
-  const Buffer zeros = random.bytes(output_words * groups * 4);
+  const Data codes = random.bytes(outputs * input_words * 4);
+  const Data zeros = random.bytes(output_words * groups * 4);
   const auto scales = random_scales(outputs * groups, random);
   std::vector<int32_t> index(inputs);
   for (int32_t& entry : index) entry = static_cast<int32_t>(random.below(groups));
@@ -153,7 +168,7 @@ Matrix affine_codes(uint32_t bits, uint64_t rows, uint64_t columns, Random& rand
   const uint64_t width = 1 + random.below(40);
   const uint64_t grid_rows = divide_up(rows, height);
   const uint64_t grid_columns = divide_up(columns, width);
-  const Buffer codes = random.bytes(rows * columns * bits / 8);
+  const Data codes = random.bytes(rows * columns * bits / 8);
   const auto scales = random_scales(grid_rows * grid_columns, random);
   const auto biases = random_scales(scales.size(), random);
   Matrix matrix{.rows = rows, .columns = columns, .inputs = {codes, to_buffer(scales), to_buffer(biases)}};
@@ -215,12 +230,13 @@ TEST_CASE("a tensor of several steps keeps its values where a step ends inside a
 
 TEST_CASE("the steps of a tensor past 2^32 values are small, and cover it exactly") {
   const uint64_t rows = 1'100'000;
-  const auto job = plan_fields(concat({location_of("Q4_K", rows, 4096), R"(,"output":"f16")"}));
-  REQUIRE(job);
+  const auto planned =
+      plan(tensors_of(location_of("Q4_K", rows, 4096)), {{{.form = find_dtype("F16")}}}, {}, {});
+  REQUIRE(planned);
   uint64_t next = 0;
-  for (const Step& step : job->steps) {
-    const Range bytes = job->needs(step)[0].bytes;
-    require(step.position == next && bytes.first == next / 256 * 144 && bytes.count <= 2 * kMiB);
+  for (const Step& step : planned->steps) {
+    const Range bytes = planned->needs(step)[0].bytes;
+    require(step.position == 2 * next && bytes.first == next / 256 * 144 && bytes.count <= 2 * kMiB);
     next += step.source.count;
   }
   CHECK(next == rows * 4096);

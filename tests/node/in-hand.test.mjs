@@ -4,7 +4,6 @@ import { test } from 'node:test';
 import { dtypes, init, loadTensorToCPU, memoryStats, openModel } from 'tensorferry';
 import { firstDifference } from '../support/compare.mjs';
 import { modelFixture, readFixture } from '../support/fixtures.mjs';
-import { ggufFile } from '../support/writers.mjs';
 
 await init();
 const assertSame = (actual, expected, label) =>
@@ -150,7 +149,7 @@ test('results stay intact when the heap grows', async () => {
   }
   model.close();
   const { heapBytes } = memoryStats();
-  (await openModel(ggufFile({ metadata: [['text', 'string', 'x'.repeat(heapBytes)]] }).bytes())).close();
+  loadTensorToCPU(new Uint8Array(1), { dtype: 'U8', shape: [1], group: 'x'.repeat(heapBytes) });
   assert.ok(memoryStats().heapBytes > heapBytes);
   for (const [actual, expected] of results) assertSame(actual, expected);
 });

@@ -1,0 +1,30 @@
+// Decodes some of a tensor's values with a shader: stages their bytes and scales, and fills in a Task.
+#pragma once
+
+#include "codec/storage.h"
+#include "gpu/batch.h"
+
+namespace tensorferry {
+
+/// Inputs that can go to a buffer without passing through the heap.
+class UploadableInputs : public Inputs {
+ public:
+  /// The offset is a multiple of 4. Zeros fill the last word.
+  virtual void upload(uint32_t input, Range bytes, WGPUQueue queue, WGPUBuffer buffer,
+                      uint64_t offset) const = 0;
+};
+
+struct Decoding {
+  const Storage& storage;
+  Range values;
+  const ScaleGrid* grid = nullptr;  ///< Of the rows that the values touch. Null without a Scaling.
+  bool to_f16 = false;
+  uint32_t step = 0;            ///< Reported if a value overflows f16.
+  WGPUBuffer stored = nullptr;  ///< The tensor's own bytes, where they are on the GPU already.
+  WGPUBuffer out = nullptr;
+  uint64_t out_offset = 0;  ///< A multiple of 4.
+};
+
+void dispatch(const Decoding& decoding, const UploadableInputs& inputs, const Device& device, Batch& batch);
+
+}  // namespace tensorferry
