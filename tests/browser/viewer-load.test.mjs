@@ -87,3 +87,20 @@ test('without WebGPU it says so, draws the heat map and loads to the CPU', async
   await button(page, 'Load to CPU').click();
   await page.getByText('Loaded 13 tensors').waitFor();
 });
+
+test('says that it is waiting out an outage, until the server is back or the load is cancelled', async () => {
+  const page = await visit({ url: models.url('/gguf-mixed/model.gguf'), tab: 'plan' });
+  const notice = page.getByText('The server is having trouble (HTTP 503). Trying again');
+  await button(page, 'Load to GPU').waitFor();
+  models.behaviour = { status: 503 };
+  await button(page, 'Load to GPU').click();
+  await notice.waitFor();
+  await button(page, 'Cancel').click();
+  await notice.waitFor({ state: 'hidden' });
+
+  await button(page, 'Load to GPU').click();
+  await notice.waitFor();
+  models.reset();
+  await page.getByText(/Loaded \d+ tensors/).waitFor();
+  assert.equal(await notice.count(), 0);
+});

@@ -151,10 +151,10 @@ test('measures and draws the difference between two quantizations', async () => 
 for (const behaviour of [{ ranges: 'ignore' }, { gzip: 'whole' }, { cors: 'hide' }]) {
   test(`shows values from a server with ${JSON.stringify(behaviour)}`, async () => {
     models.reset(behaviour);
-    const page = await visit({ url, tensor: 'token_embd.weight', view: '80.5,6.5,13.5', cell: '3,1' });
+    const page = await visit({ url, tensor: 'token_embd.weight', view: '80.5,6.5,13.5', cell: '83,1' });
     const { values } = tensors['token_embd.weight'];
     await assertSigns(page, values.subarray(6 * 160, 7 * 160), 13.5);
-    await assertFact(page, 'Value', values[163]);
+    await assertFact(page, 'Value', values[243]);
     await assertFact(page, 'Maximum', reference['token_embd.weight'].slices[0].max);
   });
 }

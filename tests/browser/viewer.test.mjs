@@ -1,31 +1,21 @@
 // Opening and browsing models in the viewer.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import { fixturePath, modelFixture } from '../support/fixtures.mjs';
-import { addressHolds, button, heatMapDrawn, setUpViewer } from '../support/viewer.mjs';
-import { ggufFile } from '../support/writers.mjs';
+import {
+  addressHolds,
+  asPhone,
+  button,
+  drop,
+  heatMapDrawn,
+  search,
+  setUpViewer,
+  shownTensor,
+  tab,
+} from '../support/viewer.mjs';
 
-const { visit, models } = await setUpViewer();
-const tab = (page, name) => page.getByRole('tab', { name }).click();
-const search = (page, noun, query) => page.getByRole('searchbox', { name: `Search ${noun}` }).fill(query);
-const shownTensor = (page) => page.locator('.heading h2').textContent();
-
-function serve(name, model) {
-  models.files[`/${name}`] = ggufFile(model);
-  return models.url(`/${name}`);
-}
-
-async function drop(page, folder, names) {
-  const files = names.map((name) => [name, [...readFileSync(join(folder, name))]]);
-  const dataTransfer = await page.evaluateHandle((files) => {
-    const transfer = new DataTransfer();
-    for (const [name, bytes] of files) transfer.items.add(new File([Uint8Array.from(bytes)], name));
-    return transfer;
-  }, files);
-  await page.dispatchEvent('body', 'drop', { dataTransfer });
-}
+const { visit, models, serve } = await setUpViewer();
 
 test('opens on the sample, with its credit, metadata and vocabulary', async () => {
   const page = await visit();
@@ -44,8 +34,9 @@ test('opens on the sample, with its credit, metadata and vocabulary', async () =
   await tab(page, 'Vocabulary');
   await search(page, 'tokens', ' the');
   const [first, ...others] = await page.locator('.token').allTextContents();
-  assert.equal(first, 'Ġthe');
-  assert.ok(others.includes('Ġtheir'));
+  assert.equal(first, ' the');
+  assert.equal(await page.locator('.stored').first().textContent(), 'Ġthe');
+  assert.ok(others.includes(' their'));
   await search(page, 'tokens', '0');
   assert.equal(await page.locator('.token').first().textContent(), '<|endoftext|>');
 });
@@ -140,39 +131,6 @@ test('asks for a token when refused, and keeps it from the address and from othe
   assert.equal((await request).headers().authorization, undefined);
 });
 
-test('lists the models of a Hugging Face repository', async () => {
-  const siblings = [
-    { rfilename: 'README.md', size: 1 },
-    { rfilename: 'big/m-00001-of-00002.gguf', size: 3e9 },
-    { rfilename: 'big/m-00002-of-00002.gguf', size: 2e9 },
-    { rfilename: 'm-Q4.gguf', size: 1e9 },
-    { rfilename: 'model-00001-of-00002.safetensors', size: 4e9 },
-    { rfilename: 'model-00002-of-00002.safetensors', size: 4e9 },
-    { rfilename: 'model.safetensors.index.json', size: 100 },
-  ];
-  const replies = {
-    '/api/models/owner/name/revision/main': { json: { siblings } },
-    '/owner/name/resolve/main/m-Q4.gguf': { path: fixturePath('models/gguf-mixed/model.gguf') },
-  };
-  // Every HTTPS request is answered here, so none leaves the browser.
-  const page = await visit({ url: 'https://huggingface.co/owner/name' }, (page) =>
-    page.route(/^https:/, (route) =>
-      route.fulfill(replies[new URL(route.request().url()).pathname] ?? { status: 404 }),
-    ),
-  );
-  await page.getByText('Choose a model').waitFor();
-  assert.deepEqual(await page.locator('.choices li > *').allTextContents(), [
-    'big/m-00001-of-00002.gguf',
-    '5 GB',
-    'm-Q4.gguf',
-    '1 GB',
-    'model.safetensors.index.json',
-    '8 GB',
-  ]);
-  await button(page, 'm-Q4.gguf').click();
-  await heatMapDrawn(page);
-});
-
 test('shows markup and hidden characters from a file as text', async () => {
   const markup = '<img id="planted" src="x"><b>';
   const name = `${markup}\u202e\n`;
@@ -245,9 +203,7 @@ test('works from the keyboard', async () => {
 });
 
 test('fits a narrow screen in every view', async () => {
-  const page = await visit({ tensor: 'blk.1.attn_q_heads.weight' }, (page) =>
-    page.setViewportSize({ width: 360, height: 700 }),
-  );
+  const page = await visit({ tensor: 'blk.1.attn_q_heads.weight' }, asPhone);
   await heatMapDrawn(page);
   assert.ok((await page.locator('canvas').boundingBox()).height > 250);
   for (const view of await page.getByRole('tab').all()) {

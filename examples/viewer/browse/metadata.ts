@@ -1,7 +1,7 @@
 import type { Model } from 'tensorferry';
-import { el, fill, note, visible } from '../ui/dom.js';
+import { el, nameLabel, visible } from '../ui/dom.js';
 import { counted, formatExact } from '../ui/numbers.js';
-import { findInText, searchList } from '../ui/search.js';
+import { findInText, listWithDetail, searchList } from '../ui/search.js';
 
 const PREVIEWED_ITEMS = 12;
 const MOST_LINES = 5000;
@@ -11,7 +11,7 @@ export function asList(value: unknown): ArrayLike<unknown> | undefined {
 }
 
 /** A value as text. A list shows its first items, and lists within it only their length. */
-function describe(value: unknown, nested = false): string {
+export function describe(value: unknown, nested = false): string {
   const list = asList(value);
   if (list && nested) return `[${counted(list.length, 'item')}]`;
   if (list) {
@@ -52,17 +52,18 @@ export function metadataView({ metadata }: Model): HTMLElement {
   if (!keys.length) return el('p', 'note empty', 'This model has no metadata.');
   const keyAt = (index: number) => keys[index] as string;
   const preview = (index: number) => describe(metadata.get(keyAt(index)));
-  const detail = el(
-    'section',
-    { class: 'detail', 'aria-label': 'Value' },
-    note('Choose a key to see all of its value.'),
+  return listWithDetail(
+    {
+      noun: 'metadata',
+      length: keys.length,
+      find: findInText(keys.length, (index) => `${keyAt(index)} ${preview(index)}`),
+      row: (index) => el('div', {}, nameLabel(keyAt(index), 'key'), el('span', 'name', preview(index))),
+    },
+    {
+      key: 'key',
+      nameOf: keyAt,
+      prompt: 'Choose a key to see all of its value.',
+      detail: (index) => [el('h2', {}, keyAt(index)), wholeValue(metadata.get(keyAt(index)))],
+    },
   );
-  const list = searchList({
-    noun: 'metadata',
-    length: keys.length,
-    find: findInText(keys.length, (index) => `${keyAt(index)} ${preview(index)}`),
-    row: (index) => el('div', {}, el('span', 'key', keyAt(index)), el('span', 'name', preview(index))),
-    onChoose: (index) => fill(detail, el('h2', {}, keyAt(index)), wholeValue(metadata.get(keyAt(index)))),
-  });
-  return el('div', 'stack', list, detail);
 }

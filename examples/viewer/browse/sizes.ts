@@ -1,6 +1,7 @@
 // Where a model's bytes go: by type, by role and by file.
 import type { Model, ModelTensor } from 'tensorferry';
-import { storedBytes, typeName, valueCount } from '../open/opened.js';
+import { storedSize } from 'tensorferry/inspect';
+import { typeName, valueCount } from '../open/opened.js';
 import { type Child, el, note, section } from '../ui/dom.js';
 import { counted, formatBytes, formatCompact, formatCount, formatShare, sum } from '../ui/numbers.js';
 
@@ -23,7 +24,7 @@ function totalsBy(model: Model, nameOf: (tensor: ModelTensor) => string): Total[
     const total = totals.get(name) ?? { name, tensors: 0, values: 0, bytes: 0 };
     total.tensors++;
     total.values += valueCount(tensor);
-    total.bytes += storedBytes(model, tensor);
+    total.bytes += storedSize(model, tensor);
     totals.set(name, total);
   }
   return [...totals.values()].sort((a, b) => b.bytes - a.bytes);

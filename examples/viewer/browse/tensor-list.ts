@@ -1,6 +1,7 @@
 import type { Model, ModelTensor } from 'tensorferry';
-import { storedBytes, typeName } from '../open/opened.js';
-import { el, onKeys } from '../ui/dom.js';
+import { storedSize } from 'tensorferry/inspect';
+import { typeName } from '../open/opened.js';
+import { el, nameLabel, onKeys } from '../ui/dom.js';
 import { counted, formatBytes, formatShape, sum } from '../ui/numbers.js';
 import { matcher, searchBox } from '../ui/search.js';
 import { VirtualList } from '../ui/virtual-list.js';
@@ -10,31 +11,25 @@ import { branch, isGroup, leaf, type TreeNode, visibleRows } from './tensor-tree
 const FEW = 40;
 
 /** The tree of tensors. A search by name or type shows its matches as a flat list. */
-export function tensorList(
-  model: Model,
-  initial: ModelTensor | undefined,
-  onChoose: (tensor: ModelTensor) => void,
-) {
+export function tensorList(model: Model, onChoose: (tensor: ModelTensor) => void) {
   const tensors = [...model.tensors.values()];
   const roots = branch(tensors);
-  let selected = initial;
+  let selected: ModelTensor | undefined;
   const holdsSelected = (node: TreeNode) => !!selected && node.tensors.includes(selected);
-  let rows = visibleRows(
-    roots,
-    (group) => tensors.length <= FEW || holdsSelected(group) || (roots.length < 8 && !group.level),
-  );
+  let searching = false;
+  let rows = visibleRows(roots, (group) => tensors.length <= FEW || (roots.length < 8 && !group.level));
 
   function row(index: number): HTMLElement {
     const node = rows[index] as TreeNode;
     const [tensor] = node.tensors;
-    const size = formatBytes(sum(node.tensors.map((member) => storedBytes(model, member))));
+    const size = formatBytes(sum(node.tensors.map((member) => storedSize(model, member))));
     const attributes = isGroup(node)
       ? { 'aria-expanded': `${!!node.open}`, title: size }
       : { 'aria-selected': `${tensor === selected}`, title: `${tensor.name}, ${size}` };
     const element = el(
       'div',
       { 'aria-level': node.level + 1, ...attributes },
-      el('span', 'name', node.label),
+      nameLabel(node.label),
       el(
         'span',
         'note',
@@ -55,11 +50,8 @@ export function tensorList(
     if (isGroup(node)) {
       node.open = !node.open;
       rows = visibleRows(roots);
-    } else {
-      selected = node.tensors[0];
-      onChoose(selected);
-    }
-    list.update(rows.length);
+      list.update(rows.length);
+    } else onChoose(node.tensors[0]);
   }
 
   const list = new VirtualList({ label: 'Tensors', role: 'tree', row, onChoose: choose });
@@ -76,12 +68,11 @@ export function tensorList(
         list.moveTo(rows.findLastIndex(({ level }, at) => at < list.active && level < node.level));
     },
   });
-  list.update(rows.length);
-  list.moveTo(rows.findLastIndex(holdsSelected));
 
-  return searchBox('tensors', tensors.length, list, (query) => {
+  const { element } = searchBox({ noun: 'tensors', length: tensors.length }, list, (query) => {
     const matches = matcher(query);
-    rows = query
+    searching = !!query;
+    rows = searching
       ? tensors
           .filter((tensor) => matches(`${tensor.name} ${typeName(tensor)}`))
           .map((tensor) => leaf(tensor))
@@ -89,4 +80,13 @@ export function tensorList(
     list.update(rows.length);
     return rows.length;
   });
+
+  /** Marks a tensor and brings it into view, unless a search hides it. */
+  function select(tensor: ModelTensor | undefined) {
+    selected = tensor;
+    if (!searching) rows = visibleRows(roots, holdsSelected);
+    list.update(rows.length);
+    list.moveTo(rows.findLastIndex(holdsSelected));
+  }
+  return { element, select };
 }

@@ -1,15 +1,16 @@
 // The plan in brief, the load button, and the progress and result of a load.
-import type { LoadPlan, Progress } from 'tensorferry';
+import type { LoadPlan } from 'tensorferry';
 import type { Opened } from '../open/opened.js';
-import { button, el, fill, note, select } from '../ui/dom.js';
+import { button, el, fill, note } from '../ui/dom.js';
 import { failure } from '../ui/failure.js';
 import { latest } from '../ui/job.js';
 import { counted, formatBytes, formatValue } from '../ui/numbers.js';
+import { progressMeter, throughput } from '../ui/progress.js';
+import { select } from '../ui/select.js';
 import { type Form, findAdapter, loadToCPU, loadToGPU } from './loaders.js';
 import { planView } from './plan-view.js';
 
 const FORMS: Record<Form, string> = { raw: 'as stored', f32: 'decoded to f32', f16: 'decoded to f16' };
-const REDRAW_MILLISECONDS = 100;
 
 function describeAdapter(adapter: GPUAdapter | undefined): string {
   if (!isSecureContext) return 'WebGPU needs HTTPS or localhost, so the tensors load into CPU arrays.';
@@ -21,35 +22,12 @@ function describeAdapter(adapter: GPUAdapter | undefined): string {
     : `Adapter: ${name}.`;
 }
 
-const throughput = (bytes: number, seconds: number) => `${formatBytes(bytes / Math.max(seconds, 1e-4))}/s`;
-
-function progressMeter() {
-  const bar = el('progress', { 'aria-label': 'Load progress', value: 0 });
-  const figures = el('p', {}, 'Starting…');
-  const current = el('p', 'note name', '\u00a0');
-  const start = performance.now();
-  let drawn = Number.NEGATIVE_INFINITY;
-  function onProgress({ loadedBytes, totalBytes, tensor }: Progress) {
-    const now = performance.now();
-    if (now - drawn < REDRAW_MILLISECONDS) return;
-    drawn = now;
-    bar.value = totalBytes && loadedBytes / totalBytes;
-    fill(
-      figures,
-      `${formatBytes(loadedBytes)} of ${formatBytes(totalBytes)} · ${throughput(loadedBytes, (now - start) / 1000)}`,
-    );
-    fill(current, tensor);
-  }
-  // A screen reader hears the result of the load, not every step.
-  return { element: el('div', { 'aria-live': 'off' }, bar, figures, current), onProgress };
-}
-
 export function loadPanel({ model, signal: closed }: Opened, showPlan: () => void) {
   const element = el('section', { class: 'load', 'aria-label': 'Load' });
   const brief = el('p');
   const status = el('div', { role: 'status' });
   const planHolder = el('div', 'stack');
-  const form = select('Form to load in', FORMS, replan);
+  const form = select('form', 'Form to load in', FORMS, replan);
   const action = button('', () => onAction(), { class: 'primary' });
   /** Taking a signal cancels a load in progress and frees a finished one. */
   const nextSignal = latest(closed);
@@ -85,7 +63,7 @@ export function loadPanel({ model, signal: closed }: Opened, showPlan: () => voi
   async function load() {
     if (!plan) return;
     const signal = nextSignal();
-    const { element: meter, onProgress } = progressMeter();
+    const { element: meter, onProgress } = progressMeter('Load progress');
     setAction('Cancel', () => reset(note('Cancelled. Nothing is left allocated.')));
     fill(status, meter);
     try {
@@ -109,7 +87,7 @@ export function loadPanel({ model, signal: closed }: Opened, showPlan: () => voi
       );
       setAction('Free memory', () => reset(note('Freed.')));
     } catch (error) {
-      if (!signal.aborted) reset(failure(error));
+      if (!signal.aborted) reset(failure(error, load));
     }
   }
 

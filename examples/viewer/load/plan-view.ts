@@ -1,7 +1,8 @@
 import type { LoadPlan } from 'tensorferry';
-import { el, facts } from '../ui/dom.js';
+import { el, facts, nameLabel } from '../ui/dom.js';
+import { explain } from '../ui/failure.js';
 import { formatBytes, formatCount } from '../ui/numbers.js';
-import { findInText, searchList } from '../ui/search.js';
+import { findInText, listWithDetail } from '../ui/search.js';
 
 /** What a load needs, and each tensor's route with its reason. Those that cannot be loaded come first. */
 export function planView({
@@ -12,7 +13,12 @@ export function planView({
   unloadable,
 }: LoadPlan): HTMLElement {
   const rows = [
-    ...unloadable.map(({ name, message }) => ({ name, route: 'skipped', reason: message, size: '' })),
+    ...unloadable.map((skipped) => ({
+      name: skipped.name,
+      route: 'skipped',
+      reason: explain(skipped).join(' '),
+      size: '',
+    })),
     ...tensors.map(({ name, route, reason, gpuBytes }) => ({
       name,
       route,
@@ -27,15 +33,23 @@ export function planView({
     maxBufferSize: formatCount(requiredLimits.maxBufferSize),
     maxStorageBufferBindingSize: formatCount(requiredLimits.maxStorageBufferBindingSize),
   });
-  const list = searchList({
-    noun: 'routes',
-    length: rows.length,
-    find: findInText(rows.length, (index) => Object.values(rowAt(index)).join(' ')),
-    row(index) {
-      const { name, route, reason, size } = rowAt(index);
-      const cells = [el('span', 'key', name), el('span', 'route', route), el('span', 'name note', reason)];
-      return el('div', { title: reason }, ...cells, el('span', 'index', size));
+  const list = listWithDetail(
+    {
+      noun: 'routes',
+      length: rows.length,
+      find: findInText(rows.length, (index) => Object.values(rowAt(index)).join(' ')),
+      row(index) {
+        const { name, route, reason, size } = rowAt(index);
+        const cells = [nameLabel(name, 'key'), el('span', 'route', route), el('span', 'name note', reason)];
+        return el('div', {}, ...cells, el('span', 'index', size));
+      },
     },
-  });
+    {
+      key: 'route',
+      nameOf: (index) => rowAt(index).name,
+      prompt: 'Choose a tensor to see all of its reason.',
+      detail: (index) => [el('h2', {}, rowAt(index).name), el('p', {}, rowAt(index).reason)],
+    },
+  );
   return el('div', 'stack plan', needs, list);
 }

@@ -1,20 +1,58 @@
 // Local files: dropped on the page or picked in a dialog.
+import { sum } from '../ui/numbers.js';
+import { MODEL_FILE } from './link.js';
+import { type Choice, ChoiceNeeded } from './source.js';
 
-/** A dropped file, or the files directly inside a dropped folder. */
-async function filesOf(entry: FileSystemEntry): Promise<File[]> {
-  if (entry.isFile)
-    return [
-      await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject)),
-    ];
-  const reader = (entry as FileSystemDirectoryEntry).createReader();
-  const files: File[] = [];
+/** How many levels down a dropped folder is searched for models. A Hugging Face cache has them three down. */
+const DEEPEST = 3;
+
+async function contentsOf(folder: FileSystemDirectoryEntry): Promise<FileSystemEntry[]> {
+  const reader = folder.createReader();
+  const entries: FileSystemEntry[] = [];
   for (;;) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) =>
       reader.readEntries(resolve, reject),
     );
-    if (!batch.length) return files;
-    for (const child of batch) if (child.isFile) files.push(...(await filesOf(child)));
+    if (!batch.length) return entries.sort((a, b) => a.name.localeCompare(b.name));
+    entries.push(...batch);
   }
+}
+
+const isFile = (entry: FileSystemEntry): entry is FileSystemFileEntry => entry.isFile;
+const isFolder = (entry: FileSystemEntry): entry is FileSystemDirectoryEntry => entry.isDirectory;
+const holdsModel = (entries: FileSystemEntry[]) =>
+  entries.some((entry) => entry.isFile && MODEL_FILE.test(entry.name));
+
+function filesAmong(entries: FileSystemEntry[]): Promise<File[]> {
+  return Promise.all(
+    entries
+      .filter(isFile)
+      .map((entry) => new Promise<File>((resolve, reject) => entry.file(resolve, reject))),
+  );
+}
+
+/** The folders among `entries`, and below them, that hold a model. */
+async function modelFolders(entries: FileSystemEntry[], levels = DEEPEST): Promise<Choice[]> {
+  const choices: Choice[] = [];
+  for (const folder of levels ? entries.filter(isFolder) : []) {
+    const contents = await contentsOf(folder);
+    if (holdsModel(contents)) {
+      const from = await filesAmong(contents);
+      const bytes = sum(from.map(({ size }) => size));
+      choices.push({ label: folder.fullPath.slice(1), bytes, source: { from } });
+    } else choices.push(...(await modelFolders(contents, levels - 1)));
+  }
+  return choices;
+}
+
+/** The files at the top of a dropped folder, if a model is among them. */
+async function filesOfFolder(folder: FileSystemDirectoryEntry): Promise<File[]> {
+  const contents = await contentsOf(folder);
+  if (holdsModel(contents)) return filesAmong(contents);
+  const choices = await modelFolders(contents);
+  if (choices.length)
+    throw new ChoiceNeeded(`“${folder.name}” has no model at its top, but these folders in it do.`, choices);
+  throw new Error(`The folder “${folder.name}” holds no GGUF file, safetensors file or shard manifest.`);
 }
 
 export function acceptDrops(onFiles: (files: File[]) => void, onError: (error: unknown) => void): void {
@@ -31,7 +69,7 @@ export function acceptDrops(onFiles: (files: File[]) => void, onError: (error: u
     event.preventDefault();
     const reads = [...event.dataTransfer.items].map((item) => {
       const entry = item.webkitGetAsEntry();
-      return entry?.isDirectory ? filesOf(entry) : (item.getAsFile() ?? []);
+      return entry && isFolder(entry) ? filesOfFolder(entry) : (item.getAsFile() ?? []);
     });
     Promise.all(reads).then((files) => onFiles(files.flat()), onError);
   });

@@ -1,9 +1,10 @@
 // An open model, and what the panels need to know about its tensors.
 import { type Model, type ModelTensor, openModel } from 'tensorferry';
-import { sum } from '../ui/numbers.js';
-import { headersFor } from './access.js';
-
-export type Source = string | File[];
+import { storedSize } from 'tensorferry/inspect';
+import { fetchWithToken } from '../ui/access.js';
+import { endOutage, reportOutage } from '../ui/outage.js';
+import { readLink } from './link.js';
+import { asChoice, type Source } from './source.js';
 
 export interface Opened {
   readonly model: Model;
@@ -16,8 +17,19 @@ export interface Opened {
 
 /** Opens a model, which stays open until `signal` aborts. */
 export async function open(source: Source, signal: AbortSignal): Promise<Opened> {
-  const remote = typeof source === 'string';
-  const model = await openModel(source, { signal, headers: remote ? headersFor(source) : undefined });
+  const { from, variant, partial } = source;
+  const remote = typeof from === 'string';
+  const send = fetchWithToken();
+  async function fetch(url: string, init: RequestInit) {
+    const response = await send(url, init);
+    if (response.ok) endOutage();
+    return response;
+  }
+  signal.addEventListener('abort', endOutage);
+  const options = { variant, partial, signal, fetch, onRetry: reportOutage };
+  const model = await openModel(remote ? readLink(from) : from, options).catch((error) => {
+    throw asChoice(error, source) ?? error;
+  });
   if (signal.aborted) model.close();
   signal.throwIfAborted();
   signal.addEventListener('abort', () => model.close());
@@ -28,14 +40,6 @@ export const typeName = (tensor: ModelTensor) => tensor.scheme ?? tensor.dtype;
 
 export const valueCount = (tensor: ModelTensor) => tensor.shape.reduce((product, size) => product * size, 1);
 
-/** The bytes of a tensor together with its scales and other companions. */
-export function storedBytes(model: Model, tensor: ModelTensor): number {
-  const companions = tensor.storage?.companions ?? [];
-  return (
-    (tensor.size ?? 0) + sum(companions.map(({ tensorId }) => model.storedTensors.get(tensorId)?.size ?? 0))
-  );
-}
-
 export function downloadBytes({ model, remote }: Opened, tensor: ModelTensor): number {
-  return remote ? storedBytes(model, tensor) : 0;
+  return remote ? storedSize(model, tensor) : 0;
 }

@@ -86,6 +86,14 @@ export class Camera {
     this.set(anchor.x + (this.x - anchor.x) * shrink, anchor.y + (this.y - anchor.y) * shrink, zoom);
   }
 
+  /** The pixel at the centre of a cell, if that is in sight. */
+  pixelOf({ x, y }: Point): Point | undefined {
+    const pixel = this.toPixel({ x: x + 0.5, y: y + 0.5 });
+    return pixel.x >= 0 && pixel.x <= this.width && pixel.y >= 0 && pixel.y <= this.height
+      ? pixel
+      : undefined;
+  }
+
   /** Pans no further than it takes to show all of a cell. */
   reveal({ x, y }: Point): void {
     const reach = (pixels: number) => (pixels / 2 - MARGIN) / this.zoom;

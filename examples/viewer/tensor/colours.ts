@@ -1,35 +1,16 @@
 // The diverging colour scale: blue below the centre, orange above, and the page's own tone between.
-import type { Tile } from 'tensorferry/inspect';
-import { clamp } from '../ui/numbers.js';
+
+import { clamp, digitsFor } from '../ui/numbers.js';
+import type { AnyTile } from './field.js';
+import type { Range } from './range.js';
 
 const LIGHT = ['#0d3f86', '#3f86d4', '#a9cdee', '#f8f7f4', '#f8c79a', '#e2712d', '#8f2407'];
 const DARK = ['#b9e2ff', '#4a9be8', '#235087', '#14171c', '#84421c', '#ec8636', '#ffe0ad'];
 /** Odd, so that the centre has a shade of its own. */
 const SHADES = 255;
-const SAMPLES = 20_000;
 const NOT_FINITE = [0xd9, 0x26, 0xd9, 0xff];
 
 export const darkScheme = matchMedia('(prefers-color-scheme: dark)');
-
-/** Colours run from `centre - reach` to `centre + reach`. */
-export interface Range {
-  readonly centre: number;
-  readonly reach: number;
-}
-
-/**
- * A range that holds 99% of a tile's values, so that a few outliers do not wash out the rest. It is centred
- * on zero, unless the values lie to one side of it, as a norm's do.
- */
-export function rangeOf({ values, mask }: Tile): Range {
-  const stride = Math.floor(values.length / SAMPLES) | 1;
-  const sample = values.filter((value, at) => at % stride === 0 && mask[at] && Number.isFinite(value)).sort();
-  const quantile = (fraction: number) => sample[Math.round(fraction * (sample.length - 1))] ?? 0;
-  const [low, high] = [quantile(0.005), quantile(0.995)];
-  const centre = low > 0 || high < 0 ? quantile(0.5) : 0;
-  const reachOf = (least: number, most: number) => Math.max(centre - least, most - centre);
-  return { centre, reach: reachOf(low, high) || reachOf(quantile(0), quantile(1)) || 1 };
-}
 
 function context2d(width: number, height: number): CanvasRenderingContext2D {
   const canvas = Object.assign(document.createElement('canvas'), { width, height });
@@ -38,16 +19,18 @@ function context2d(width: number, height: number): CanvasRenderingContext2D {
 
 /** A range with the colours of the current theme. */
 export class ColourScale {
-  readonly low: number;
-  readonly high: number;
+  /** The values at the low end, the centre and the high end. */
+  readonly ticks: readonly number[];
+  /** How many digits it takes to tell values on this scale apart. */
+  readonly digits: number;
   readonly stops = darkScheme.matches ? DARK : LIGHT;
   /** RGBA pixels. */
   readonly #shades: Uint32Array;
-  readonly #images = new WeakMap<Tile, HTMLCanvasElement>();
+  readonly #images = new WeakMap<AnyTile, HTMLCanvasElement>();
 
   constructor(readonly range: Range) {
-    this.low = range.centre - range.reach;
-    this.high = range.centre + range.reach;
+    this.ticks = [-1, 0, 1].map((side) => range.centre + side * range.reach);
+    this.digits = digitsFor(this.ticks, range.reach);
     const context = context2d(SHADES, 1);
     const gradient = context.createLinearGradient(0, 0, SHADES, 0);
     for (const [at, colour] of this.stops.entries())
@@ -64,7 +47,7 @@ export class ColourScale {
   }
 
   /** One pixel for each value. Cells that hold no element stay clear. */
-  image(tile: Tile): HTMLCanvasElement {
+  image(tile: AnyTile): HTMLCanvasElement {
     const known = this.#images.get(tile);
     if (known) return known;
     const { width, height, values, mask } = tile;

@@ -4,15 +4,18 @@ import { recallNumbers, remember } from '../ui/address.js';
 import { button, type Child, el, fill, onKeys, setAttributes } from '../ui/dom.js';
 import { failure } from '../ui/failure.js';
 import { debounced } from '../ui/job.js';
-import { clamp, formatBytes, formatCount, formatExact, formatValue } from '../ui/numbers.js';
+import { formatBytes, formatCount } from '../ui/numbers.js';
 import { Camera, type Point } from './camera.js';
-import { ColourScale, darkScheme, rangeOf } from './colours.js';
 import type { Field } from './field.js';
 import { watchGestures } from './gestures.js';
+import { Legend } from './legend.js';
 import { paint } from './paint.js';
 import { type Download, stepFor, Tiles } from './tiles.js';
 
 const KEYS = 'Arrow keys move the selection; with Shift they pan. Plus and minus zoom, and 0 fits.';
+
+/** Going to a cell zooms in to at least this many pixels a cell. */
+export const CLOSE_ZOOM = 12;
 
 function offer({ bytes, requests }: Download): string {
   const how = requests > 1 ? ` in ${formatCount(requests)} requests` : '';
@@ -25,14 +28,13 @@ export class HeatMap {
   cell: Point | undefined;
   readonly #canvas = el('canvas', { tabindex: 0, role: 'application', 'aria-label': `Heat map. ${KEYS}` });
   readonly #overlay = el('div', 'overlay');
-  readonly #legend = el('div', { class: 'legend', role: 'group', 'aria-label': 'Colour scale' });
+  readonly #callout = el('span', { class: 'callout', 'aria-hidden': 'true' });
   readonly #readout = el('span', 'readout');
-  readonly #contrast = el('input', { type: 'range', min: -4, max: 4, step: 0.25, value: 0 });
+  readonly #legend: Legend;
   readonly #camera: Camera;
   readonly #signal: AbortSignal;
   readonly #onSelect: (cell: Point) => void;
   #tiles: Tiles | undefined;
-  #scale: ColourScale | undefined;
   #hovered: Point | undefined;
   /** Whether the view was chosen, and so must outlast a change of size. */
   #placed = false;
@@ -41,6 +43,7 @@ export class HeatMap {
 
   constructor(layout: TensorLayout, signal: AbortSignal, onSelect: (cell: Point) => void) {
     this.#camera = new Camera(layout);
+    this.#legend = new Legend(signal, () => this.#redraw());
     this.#signal = signal;
     this.#onSelect = onSelect;
     const [x, y, zoom] = recallNumbers('view', 3) ?? [];
@@ -52,19 +55,19 @@ export class HeatMap {
     const controls = el(
       'div',
       'zoom',
-      button('−', () => this.#zoom(1 / 2), { 'aria-label': 'Zoom out' }),
-      button('+', () => this.#zoom(2), { 'aria-label': 'Zoom in' }),
+      button('−', () => this.#zoom(1 / 2), { class: 'repeats', 'aria-label': 'Zoom out' }),
+      button('+', () => this.#zoom(2), { class: 'repeats', 'aria-label': 'Zoom in' }),
       button('Fit', () => this.#zoom(0)),
     );
     this.element = el(
       'div',
       'heat-map',
-      el('div', 'canvas', this.#canvas, this.#overlay, el('span', 'keys', KEYS)),
+      el('div', 'canvas', this.#canvas, this.#callout, this.#overlay, el('span', 'keys', KEYS)),
       el(
         'div',
         'footer',
-        this.#legend,
-        el('label', 'row note', 'Contrast', this.#contrast),
+        this.#legend.element,
+        el('label', 'row note', 'Contrast', this.#legend.contrast),
         controls,
         this.#readout,
       ),
@@ -75,8 +78,22 @@ export class HeatMap {
   show(field: Field): void {
     this.#tiles?.stop();
     this.#tiles = new Tiles(field, () => this.#onTiles());
-    this.#scale = undefined;
+    this.#legend.show(undefined);
     this.#request();
+  }
+
+  /** Selects a cell, and moves in on it. */
+  goTo(cell: Point): void {
+    this.#select(cell);
+    this.#camera.set(cell.x + 0.5, cell.y + 0.5, Math.max(this.#camera.zoom, CLOSE_ZOOM));
+    this.#moved();
+    this.#canvas.scrollIntoView({ block: 'nearest' });
+  }
+
+  /** Sets the text beside the selected cell, which stands in for the panels where they are out of sight. */
+  label(text: string): void {
+    fill(this.#callout, text);
+    this.#redraw();
   }
 
   #listen(): void {
@@ -87,8 +104,6 @@ export class HeatMap {
       observer.disconnect();
       this.#tiles?.stop();
     });
-    darkScheme.addEventListener('change', () => this.#recolour(), { signal });
-    this.#contrast.addEventListener('input', () => this.#recolour());
     const cellAt = (pixel?: Point) => pixel && this.#inside(this.#camera.toCell(pixel));
     watchGestures(this.#canvas, this.#camera, {
       onMove: () => this.#moved(),
@@ -136,10 +151,7 @@ export class HeatMap {
 
   /** Zooms around the selected cell where it is in sight. A factor of 0 fits the slice. */
   #zoom(factor: number): void {
-    const camera = this.#camera;
-    const at = this.cell && camera.toPixel({ x: this.cell.x + 0.5, y: this.cell.y + 0.5 });
-    const inSight = at && at.x === clamp(at.x, 0, camera.width) && at.y === clamp(at.y, 0, camera.height);
-    camera.zoomBy(factor, inSight ? at : undefined);
+    this.#camera.zoomBy(factor, this.cell && this.#camera.pixelOf(this.cell));
     this.#moved();
   }
 
@@ -155,51 +167,60 @@ export class HeatMap {
   #resize(): void {
     const { clientWidth: width, clientHeight: height } = this.#canvas;
     if (!width || !height || !this.#tiles) return;
-    const camera = Object.assign(this.#camera, { width, height });
+    const camera = this.#camera;
+    // A cell from the address comes into view in a window of any size, and one in view stays there.
+    const isFirst = !camera.width;
+    const kept = this.cell && (isFirst || camera.pixelOf(this.cell)) && this.cell;
+    Object.assign(camera, { width, height });
     if (this.#placed) camera.set(camera.x, camera.y);
     else camera.home(this.#tiles.firstViewRows);
+    if (kept) camera.reveal(kept);
+    if (kept && isFirst) this.#canvas.scrollIntoView({ block: 'nearest' });
     this.#request();
   }
 
   #request(consented = false): void {
-    if (this.#camera.width && !this.#signal.aborted) this.#tiles?.request(this.#camera, consented);
+    if (this.#camera.width && !this.#signal.aborted) this.#tiles?.request(this.#camera, this.cell, consented);
   }
 
   #onTiles(): void {
-    const { busy, error, heldBack, first } = this.#tiles as Tiles;
+    const { busy, error, heldBack, range, field } = this.#tiles as Tiles;
     const proceed = () => {
       this.#canvas.focus();
       this.#request(true);
     };
     let message: Child;
-    if (error) message = failure(error, button('Try again', proceed));
+    if (error) message = failure(error, proceed);
     else if (heldBack) message = button(offer(heldBack), proceed, { class: 'primary' });
+    else if (!busy && field.isDifference && range?.reach === 0)
+      message = el('p', 'remark', 'No difference among the finite values drawn here.');
     fill(this.#overlay, message);
     setAttributes(this.element, { 'aria-busy': `${busy}` });
-    if (first && !this.#scale) this.#recolour();
-    this.#redraw();
-  }
-
-  #recolour(): void {
-    const first = this.#tiles?.first;
-    if (!first) return;
-    const { centre, reach } = rangeOf(first);
-    const scale = new ColourScale({ centre, reach: reach / 2 ** this.#contrast.valueAsNumber });
-    this.#scale = scale;
-    const ramp = el('div', { class: 'ramp', title: 'NaN and infinities are magenta' });
-    ramp.style.backgroundImage = `linear-gradient(to right, ${scale.stops.join()})`;
-    const ticks = [scale.low, centre, scale.high].map((value) =>
-      el('span', {}, formatValue(value, centre ? 4 : 3)),
-    );
-    fill(this.#legend, ramp, ...ticks);
+    this.#legend.show(range);
     this.#redraw();
   }
 
   #redraw(): void {
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      if (this.#tiles) paint(this.#canvas, this.#camera, this.#tiles, this.#scale, this.cell);
+      if (this.#tiles) paint(this.#canvas, this.#camera, this.#tiles, this.#legend.scale, this.cell);
+      this.#placeCallout();
       this.#describe();
+    });
+  }
+
+  /** Puts the callout on the side of the cell that has more room. */
+  #placeCallout(): void {
+    const camera = this.#camera;
+    const at = this.cell && camera.pixelOf(this.cell);
+    this.#callout.hidden = !at;
+    if (!at) return;
+    const gap = camera.zoom / 2 + 12;
+    const isBelow = at.y < camera.height / 3;
+    Object.assign(this.#callout.style, {
+      left: `${at.x}px`,
+      top: `${at.y + (isBelow ? gap : -gap)}px`,
+      translate: `${(-100 * at.x) / camera.width}% ${isBelow ? 0 : -100}%`,
     });
   }
 
@@ -209,7 +230,7 @@ export class HeatMap {
     const { left, top, right, bottom } = this.#camera.region;
     const step = stepFor(this.#camera);
     const text = cell
-      ? `row ${cell.y}, column ${cell.x}${value === undefined ? '' : `: ${formatExact(value)}`}`
+      ? `row ${cell.y}, column ${cell.x}${value === undefined ? '' : `: ${this.#tiles?.field.format(value)}`}`
       : `rows ${top}–${bottom - 1}, columns ${left}–${right - 1}${step > 1 ? `, 1 in ${step} of each` : ''}`;
     fill(this.#readout, text);
   }

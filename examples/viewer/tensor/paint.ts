@@ -57,7 +57,7 @@ export function paint(
         if (value === undefined) continue;
         const centre = camera.toPixel({ x: x + 0.5, y: y + 0.5 });
         context.fillStyle = scale.inkOn(value);
-        context.fillText(formatValue(value, 3), centre.x, centre.y, camera.zoom - 4);
+        context.fillText(formatValue(value, scale.digits), centre.x, centre.y, camera.zoom - 4);
       }
     }
   }

@@ -1,8 +1,8 @@
 // Reads and keeps the tiles of a field, and decides what may be downloaded without asking.
-import type { Tile } from 'tensorferry/inspect';
 import { clamp, sum } from '../ui/numbers.js';
 import type { Camera, Point, Region } from './camera.js';
-import type { Field } from './field.js';
+import type { AnyTile, Field } from './field.js';
+import { type Range, widened } from './range.js';
 
 /** Tiles are wide, because reading part of some neighbouring rows downloads all of them. */
 const TILE_COLUMNS = 2048;
@@ -43,18 +43,21 @@ interface Slot extends Download {
 /** The power of two at which about one value is read for each pixel. */
 export const stepFor = (camera: Camera) => 2 ** Math.max(0, Math.round(-Math.log2(camera.zoom)));
 
-function overlaps({ x, y, width, height, step }: Tile, { left, top, right, bottom }: Region): boolean {
+function overlaps({ x, y, width, height, step }: AnyTile, { left, top, right, bottom }: Region): boolean {
   return x < right && y < bottom && x + width * step.x > left && y + height * step.y > top;
 }
 
+const holds = (slot: Slot, { x, y }: Point) =>
+  x >= slot.x && x < slot.x + slot.width && y >= slot.y && y < slot.y + slot.height;
+
 export class Tiles {
-  /** The first tile that was read. */
-  first: Tile | undefined;
+  /** Of the colours for the tiles read so far; undefined until the first. */
+  range: Range | undefined;
   error: unknown;
   /** The download that the current view needs consent for. */
   heldBack: Download | undefined;
   /** The least recently wanted come first. */
-  readonly #kept = new Map<string, Tile>();
+  readonly #kept = new Map<string, AnyTile>();
   readonly #reading = new Map<string, AbortController>();
   #wanted: Slot[] = [];
   #queue: Slot[] = [];
@@ -75,8 +78,8 @@ export class Tiles {
     return (this.#rowDownload(1).requests ? 1 : FIRST_VIEW_TILES) * this.#tileRows(1);
   }
 
-  /** Starts reading what the camera sees, and stops reading what it no longer does. */
-  request(camera: Camera, consented = false): void {
+  /** Starts reading what the camera sees, from the tile of `cell` on, and stops reading what it no longer does. */
+  request(camera: Camera, cell: Point | undefined, consented: boolean): void {
     this.error = undefined;
     this.#wanted = this.#slots(camera);
     for (const { key } of this.#wanted) {
@@ -85,10 +88,11 @@ export class Tiles {
     }
     this.#stopUnwanted();
     const missing = this.#wanted.filter(({ key }) => !this.#kept.has(key) && !this.#reading.has(key));
+    if (cell) missing.sort((a, b) => Number(holds(b, cell)) - Number(holds(a, cell)));
     const affordable =
-      consented || costOf(total(missing)) <= (this.first ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
+      consented || costOf(total(missing)) <= (this.range ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
     // A view that costs too much still gets one tile, if there would be nothing to see otherwise.
-    this.#queue = missing.splice(0, affordable ? missing.length : Number(!this.first && !this.busy));
+    this.#queue = missing.splice(0, affordable ? missing.length : Number(!this.range && !this.busy));
     this.heldBack = missing.length ? total(missing) : undefined;
     this.#pump();
   }
@@ -100,7 +104,7 @@ export class Tiles {
   }
 
   /** The tiles to draw, in order. Those of other steps stand in while any of the right one is missing. */
-  inSight(camera: Camera): Tile[] {
+  inSight(camera: Camera): AnyTile[] {
     const { region } = camera;
     const wanted = this.#slots(camera).map(({ key }) => this.#kept.get(key));
     const ready = wanted.filter((tile) => tile !== undefined);
@@ -157,8 +161,8 @@ export class Tiles {
   }
 
   #pump(): void {
-    // The first tile sets the colours, so it must not depend on which read wins a race.
-    const free = (this.first ? PARALLEL_READS : 1) - this.#reading.size;
+    // The first tile sets the centre of the colours, so it must not depend on which read wins a race.
+    const free = (this.range ? PARALLEL_READS : 1) - this.#reading.size;
     for (const slot of this.#queue.splice(0, free)) this.#read(slot);
     this.onChange();
   }
@@ -170,7 +174,7 @@ export class Tiles {
     try {
       const tile = await this.field.read({ x, y, width, height, step: { x: step, y: step }, signal });
       signal.throwIfAborted();
-      this.first ??= tile;
+      this.range = widened(this.range, tile, this.field.isDifference);
       this.#keep(key, tile);
     } catch (error) {
       if (signal.aborted) return;
@@ -181,7 +185,7 @@ export class Tiles {
     this.#pump();
   }
 
-  #keep(key: string, tile: Tile): void {
+  #keep(key: string, tile: AnyTile): void {
     this.#kept.set(key, tile);
     let values = sum([...this.#kept.values()].map((kept) => kept.values.length));
     for (const [oldKey, old] of this.#kept) {

@@ -10,7 +10,8 @@ const LONGEST_LINE = 2000;
 
 /** One line in which no character can hide or disguise another. */
 export function visible(text: string): string {
-  const line = text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text;
+  const half = LONGEST_LINE / 2;
+  const line = text.length > LONGEST_LINE ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
   return line.replace(
     UNSEEN,
     (found) => SHORT_ESCAPES[found] ?? `\\u{${found.codePointAt(0)?.toString(16)}}`,
@@ -20,6 +21,13 @@ export function visible(text: string): string {
 export function fill(parent: Element, ...children: Child[]): void {
   parent.replaceChildren();
   for (const child of children) if (child) parent.append(typeof child === 'string' ? visible(child) : child);
+}
+
+/** Fills an element that may hold the focus, which then goes to its first button, or to itself. */
+export function replace(parent: HTMLElement, ...children: Child[]): void {
+  const hadFocus = parent.contains(document.activeElement);
+  fill(parent, ...children);
+  if (hadFocus) (parent.querySelector('button') ?? parent).focus();
 }
 
 export function setAttributes(element: Element, attributes: Attributes): void {
@@ -47,11 +55,17 @@ export function button(label: string, onClick: () => void, attributes: Attribute
   return element;
 }
 
-export function select(label: string, options: Record<string, string>, onChange: () => void) {
-  const choices = Object.entries(options).map(([value, text]) => el('option', { value }, text));
-  const element = el('select', { 'aria-label': label }, ...choices);
-  element.addEventListener('change', onChange);
-  return element;
+/**
+ * Makes a double click on a button one press, unless the button has the class `repeats`. Otherwise its second
+ * half would land on the Cancel that the first put there.
+ */
+export function ignoreDoubleClicks(): void {
+  const onClick = (event: MouseEvent) => {
+    if (event.detail < 2 || !(event.target as Element).closest('button:not(.repeats)')) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  document.addEventListener('click', onClick, { capture: true });
 }
 
 export function onSubmit(form: HTMLFormElement, action: () => void): HTMLFormElement {
@@ -71,6 +85,10 @@ export function onKeys(target: HTMLElement, actions: Record<string, (event: Keyb
     action(event);
   });
 }
+
+/** A name that loses its start when it does not fit, since names differ at their ends. */
+export const nameLabel = (name: string, className = 'name') =>
+  el('span', `${className} keeps-end`, el('bdi', { dir: 'ltr' }, name));
 
 export const note = (...children: Child[]) => el('p', 'note', ...children);
 

@@ -1,6 +1,6 @@
 // Work that can be replaced, cancelled or made to wait for consent.
 import type { Progress } from 'tensorferry';
-import { button, el, fill } from './dom.js';
+import { button, el, replace } from './dom.js';
 import { failure } from './failure.js';
 import { formatBytes } from './numbers.js';
 
@@ -25,6 +25,28 @@ export function debounced(action: () => void, milliseconds: number): () => void 
   };
 }
 
+/** Runs `action` soon after each call, but so seldom that it takes no more than a tenth of the time. */
+export function paced(action: () => void): () => void {
+  let isDue = false;
+  let rest = 0;
+  function run() {
+    const start = performance.now();
+    isDue = false;
+    action();
+    rest = Math.max(250, 10 * (performance.now() - start));
+  }
+  return () => {
+    if (!isDue) setTimeout(run, rest);
+    isDue = true;
+  };
+}
+
+/** Waits, and then throws if `signal` has aborted. */
+export async function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+  await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  signal.throwIfAborted();
+}
+
 export interface Transfer {
   readonly signal: AbortSignal;
   onProgress(progress: Progress): void;
@@ -44,28 +66,20 @@ export function meteredJob(
   const nextSignal = latest(parent);
   const offer = downloadBytes ? `${label} (downloads ${formatBytes(downloadBytes)})` : label;
 
-  function show(...children: Node[]) {
-    const hadFocus = element.contains(document.activeElement);
-    fill(element, ...children);
-    if (hadFocus) (element.querySelector('button') ?? element).focus();
-  }
-
   function wait() {
     nextSignal();
-    show(button(offer, start));
+    replace(element, button(offer, start));
   }
 
   async function start() {
     const signal = nextSignal();
     const bar = el('progress', { 'aria-label': label });
-    show(el('div', 'row appear-late', bar, button('Cancel', wait)));
+    replace(element, el('div', 'row appear-late', bar, button('Cancel', wait)));
     const onProgress = ({ loadedBytes, totalBytes }: Progress) => {
-      bar.value = totalBytes && loadedBytes / totalBytes;
+      if (loadedBytes) bar.value = loadedBytes / totalBytes;
     };
-    const result = await work({ signal, onProgress }).catch((error) =>
-      failure(error, button('Try again', start)),
-    );
-    if (!signal.aborted) show(result);
+    const result = await work({ signal, onProgress }).catch((error) => failure(error, start));
+    if (!signal.aborted) replace(element, result);
   }
 
   if (downloadBytes <= SMALL_DOWNLOAD) start();

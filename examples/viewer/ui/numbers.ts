@@ -21,16 +21,28 @@ export function formatBytes(bytes: number): string {
   return `${Number((rounded / 1000 ** unit).toPrecision(3))} ${BYTE_UNITS[unit]}`;
 }
 
+/** A value to `digits` significant digits, or to more where that would change its whole part: 50256 stays so. */
 export function formatValue(value: number, digits = 5): string {
-  const rounded = Number(value.toPrecision(digits));
-  const size = Math.abs(rounded);
-  return size && (size < 1e-4 || size >= 1e7) ? rounded.toExponential() : `${rounded}`;
+  const size = Math.abs(value);
+  if (size > Number.MAX_SAFE_INTEGER || (size > 0 && size < 1e-4))
+    return value.toExponential(digits - 1).replace(/\.?0*e/, 'e');
+  return `${size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits))}`;
 }
 
-/** The shortest decimal that reads back as the same number, at 32 bits where the value fits them. */
-export function formatExact(value: number): string {
+/** The digits, from `fewest` up, with which each of `values` is shown to within a twentieth of `step`. */
+export function digitsFor(values: readonly number[], step: number, fewest = 3): number {
+  const blurs = (digits: number) =>
+    values.some((value) => Math.abs(Number(value.toPrecision(digits)) - value) > step / 20);
+  let digits = fewest;
+  while (digits < 17 && blurs(digits)) digits++;
+  return digits;
+}
+
+/** The shortest decimal that reads back as the same number: at 32 bits where it fits them, unless it is `wide`. */
+export function formatExact(value: number | bigint, wide = false): string {
   if (Object.is(value, -0)) return '-0';
-  for (let digits = 1; digits <= 9 && !Number.isInteger(value); digits++) {
+  if (wide || typeof value === 'bigint' || Number.isSafeInteger(value)) return `${value}`;
+  for (let digits = 1; digits <= 9; digits++) {
     const short = Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return `${short}`;
   }

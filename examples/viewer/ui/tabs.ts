@@ -8,8 +8,8 @@ export interface Tab {
   build(): HTMLElement;
 }
 
-/** Tabs, of which the address names the current one. */
-export function tabs(pages: readonly Tab[]): { element: HTMLElement; show(id: string): void } {
+/** Tabs, of which the address names the current one. Where it names none, that is `home`. */
+export function tabs(pages: readonly Tab[], home: string) {
   const entries = pages.map((page) => ({
     page,
     tab: button(page.label, () => show(page.id), { role: 'tab', 'aria-controls': `panel-${page.id}` }),
@@ -18,17 +18,15 @@ export function tabs(pages: readonly Tab[]): { element: HTMLElement; show(id: st
   let current = 0;
 
   function show(id: string | undefined) {
-    current = Math.max(
-      0,
-      pages.findIndex((page) => page.id === id),
-    );
+    const shown = pages.some((page) => page.id === id) ? id : home;
+    current = pages.findIndex((page) => page.id === shown);
     entries.forEach(({ page, tab, panel }, index) => {
       const selected = index === current;
       setAttributes(tab, { 'aria-selected': `${selected}`, tabindex: selected ? 0 : -1 });
       panel.hidden = !selected;
       if (selected && !panel.firstChild) panel.append(page.build());
     });
-    remember({ tab: current ? id : undefined });
+    remember({ tab: shown === home ? undefined : shown });
   }
 
   function step(by: number) {

@@ -5,11 +5,15 @@ const ROW_HEIGHT = 26;
 /** Browsers cap an element's height. A longer list scrolls more than one pixel for each of the scroll bar's. */
 const TALLEST = 8e6;
 
+const ROW_ROLES = { listbox: 'option', tree: 'treeitem', grid: 'row' };
+
 let listCount = 0;
 
 export interface ListOptions {
   readonly label: string;
-  readonly role: 'listbox' | 'tree';
+  readonly role: keyof typeof ROW_ROLES;
+  /** Stays above the rows, and scrolls sideways with them. */
+  readonly header?: HTMLElement;
   row(index: number): HTMLElement;
   /** Called on a click, Enter or Space. */
   onChoose?(index: number): void;
@@ -29,13 +33,20 @@ export class VirtualList {
 
   constructor(options: ListOptions) {
     this.#options = options;
-    const { role, label } = options;
-    this.element = el('div', { class: 'list', role, 'aria-label': label, tabindex: 0 }, this.#content);
+    const { role, label, header } = options;
+    this.element = el(
+      'div',
+      { class: 'list', role, 'aria-label': label, tabindex: 0 },
+      header,
+      this.#content,
+    );
+    // Enter and Space belong to the header's own buttons.
+    header?.addEventListener('keydown', (event) => event.stopPropagation());
     this.element.addEventListener('scroll', () => this.#render());
     new ResizeObserver(() => (this.#revealPending ? this.moveTo(this.active) : this.#render())).observe(
       this.element,
     );
-    const page = () => Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1;
+    const page = () => Math.floor(this.#height / ROW_HEIGHT) - 1;
     onKeys(this.element, {
       ArrowUp: () => this.moveTo(this.active - 1),
       ArrowDown: () => this.moveTo(this.active + 1),
@@ -52,18 +63,19 @@ export class VirtualList {
   update(length: number): void {
     this.#length = length;
     this.#content.style.height = `${Math.min(length * ROW_HEIGHT, TALLEST)}px`;
+    if (this.#options.role === 'grid') setAttributes(this.element, { 'aria-rowcount': length + 1 });
     this.#rows.clear();
     this.#render();
   }
 
   moveTo(index: number): void {
     this.active = Math.max(0, Math.min(index, this.#length - 1));
-    const { clientHeight, scrollTop } = this.element;
-    this.#revealPending = !clientHeight;
+    const { scrollTop } = this.element;
+    const height = this.#height;
+    this.#revealPending = !height;
     const top = this.active * ROW_HEIGHT;
     const speed = this.#speed();
-    if (clientHeight)
-      this.element.scrollTop = clamp(scrollTop, (top + ROW_HEIGHT - clientHeight) / speed, top / speed);
+    if (height) this.element.scrollTop = clamp(scrollTop, (top + ROW_HEIGHT - height) / speed, top / speed);
     this.#render();
   }
 
@@ -73,15 +85,19 @@ export class VirtualList {
     this.#options.onChoose?.(index);
   }
 
+  /** Of the part in which rows are seen; 0 while the list is hidden. */
+  get #height(): number {
+    return this.element.clientHeight - (this.#options.header?.offsetHeight ?? 0);
+  }
+
   #speed(): number {
-    const { clientHeight } = this.element;
-    return Math.max(1, (this.#length * ROW_HEIGHT - clientHeight) / (TALLEST - clientHeight));
+    return Math.max(1, (this.#length * ROW_HEIGHT - this.#height) / (TALLEST - this.#height));
   }
 
   #render(): void {
-    const { scrollTop, clientHeight } = this.element;
+    const { scrollTop } = this.element;
     const top = scrollTop * this.#speed();
-    const end = Math.min(this.#length, Math.ceil((top + clientHeight) / ROW_HEIGHT) + 8);
+    const end = Math.min(this.#length, Math.ceil((top + this.#height) / ROW_HEIGHT) + 8);
     const rows = new Map<number, HTMLElement>();
     for (let index = Math.max(0, Math.floor(top / ROW_HEIGHT) - 8); index < end; index++) {
       const row = this.#rows.get(index) ?? this.#makeRow(index);
@@ -101,9 +117,10 @@ export class VirtualList {
 
   #makeRow(index: number): HTMLElement {
     const row = this.#options.row(index);
-    const inTree = this.#options.role === 'tree';
-    setAttributes(row, { id: `${this.#id}-${index}`, role: inTree ? 'treeitem' : 'option' });
-    if (!inTree) setAttributes(row, { 'aria-posinset': index + 1, 'aria-setsize': this.#length });
+    const { role } = this.#options;
+    setAttributes(row, { id: `${this.#id}-${index}`, role: ROW_ROLES[role] });
+    if (role === 'grid') setAttributes(row, { 'aria-rowindex': index + 2 });
+    if (role === 'listbox') setAttributes(row, { 'aria-posinset': index + 1, 'aria-setsize': this.#length });
     row.addEventListener('click', () => this.choose(index));
     return row;
   }
