@@ -2,7 +2,7 @@
 import { ggufFile, safetensorsFile } from '../tests/support/writers.mjs';
 
 /** The tensors of a transformer: 9 a layer, about 7.6 MB a layer as Q4_K and Q6_K. */
-function transformer(layers, dtypeOf, width = 1024, inner = 2816) {
+export function transformer(layers, dtypeOf, width = 1024, inner = 2816) {
   const shapes = {
     attn_norm: [width],
     attn_q: [width, width],
@@ -29,13 +29,22 @@ export const many = (count, dtype, shape) =>
   ggufFile({ tensors: Array.from({ length: count }, (_, i) => ({ name: `t.${i}`, dtype, shape })) });
 
 export const quantizedModel = (layers = 40) => ggufFile({ tensors: transformer(layers, q4KM) });
-export const halfModel = () => safetensorsFile({ tensors: transformer(40, () => 'F16', 512, 1792) });
+export const halfModel = (layers = 40) =>
+  safetensorsFile({ tensors: transformer(layers, () => 'F16', 512, 1792) });
 
 /** Holds a file in the server's memory, so that making its bytes is not timed. */
 export function serve({ server }, name, file) {
   server.files[`/${name}`] = file.bytes();
   return server.url(`/${name}`);
 }
+
+const FILLER = Buffer.alloc(2 ** 20, 0x11);
+
+/** The same header with data that costs the server nothing to make, for files too large to hold. */
+export const cheaply = (file) => ({
+  size: file.size,
+  read: (start, end) => (start < file.headerSize ? file.read(start, end) : FILLER.subarray(0, end - start)),
+});
 
 /** A server's behaviour: URLs that end in `?no-store` get the header that turns Chromium's own buffering off. */
 export const noStoreOnRequest = ({ query }) =>

@@ -21,12 +21,13 @@ export function bundlePeers() {
   });
 }
 
-export async function openSession() {
+/** `pattern` says which rows `wants` accepts. */
+export async function openSession(pattern = '') {
   // BENCH_GPU=1 uses the machine's own adapter instead of the software one.
   const gpuFlags = process.env.BENCH_GPU
     ? ['--enable-unsafe-webgpu', '--enable-features=Vulkan']
     : WEBGPU_FLAGS;
-  const browser = startChromium([...gpuFlags, ...QUIET_FLAGS]);
+  const browser = startChromium([...gpuFlags, ...QUIET_FLAGS, '--ignore-certificate-errors']);
   const server = await startServer({ root, files: { '/blank.html': BLANK_PAGE } });
   const newPage = () => browser.newPage(server.url('/blank.html'));
   const page = await newPage();
@@ -35,5 +36,6 @@ export async function openSession() {
       async ([module, name, args]) => (await import(`/bench/page/${module}.mjs`))[name](...args),
       [module, name, args],
     );
-  return { server, page, newPage, call, close: () => Promise.all([browser.close(), server.close()]) };
+  const wants = (row) => new RegExp(pattern, 'i').test(row);
+  return { server, page, newPage, call, wants, close: () => Promise.all([browser.close(), server.close()]) };
 }

@@ -1,28 +1,21 @@
 import { race } from '../timing.mjs';
 import { fresh, ours, oursToCPU, tensorsOf, uploadOnly, usual } from './loaders.mjs';
 
-export async function sources(url) {
-  const tensors = await tensorsOf(url);
-  const bytes = await (await fresh(url)).arrayBuffer();
+async function savedFile(url) {
   const handle = await (await navigator.storage.getDirectory()).getFileHandle('model', { create: true });
-  await new Blob([bytes]).stream().pipeTo(await handle.createWritable());
-  const file = await handle.getFile();
-  const pair = (source, body) =>
-    race({ ours: async () => ours(await source()), peer: () => usual(body(), tensors) });
-  return {
-    Response: await pair(
-      () => fresh(url),
-      () => fresh(url),
-    ),
-    File: await pair(
-      () => file,
-      () => file,
-    ),
-    Bytes: await pair(
-      () => bytes,
-      () => ({ arrayBuffer: () => bytes }),
-    ),
-  };
+  await (await fresh(url)).body.pipeTo(await handle.createWritable());
+  return handle.getFile();
+}
+
+/** A `Response`, a `File` or `Bytes` with the model at `url`, against the usual way to upload it. */
+export async function source(url, kind) {
+  const tensors = await tensorsOf(url);
+  const file = kind === 'File' && (await savedFile(url));
+  const bytes = kind === 'Bytes' && (await (await fresh(url)).arrayBuffer());
+  return race({
+    ours: async () => ours(file || bytes || (await fresh(url))),
+    peer: () => usual(file || (bytes ? { arrayBuffer: () => bytes } : fresh(url)), tensors),
+  });
 }
 
 /** Each decoded output, beside only writing that many bytes to the same place. */

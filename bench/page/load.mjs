@@ -24,24 +24,17 @@ export function againstJax(url) {
   return race({ ours: () => ours(url), peer, drain: async () => drain((await fresh(url)).body) }, 7);
 }
 
-export async function cached(url, webLlmFolder) {
-  const tensors = await tensorsOf(url);
-  const cache = await caches.open('bench');
-  await cache.put(url, await fresh(url));
+export function againstWebLlm(url, webLlmFolder) {
   const withCache = () => ours(url, { open: { cache: true } });
-  return race({
-    uncached: () => ours(url),
-    first: { before: () => deleteCache(), run: withCache },
-    warm: withCache,
-    cacheApi: () => usual(cache.match(url), tensors),
-    webLlmFirst: { before: clearWebLlmCache, run: () => webLlm(webLlmFolder) },
-    webLlmWarm: () => webLlm(webLlmFolder),
-  });
-}
-
-export function overSlowLink(url) {
-  const caching = { before: () => deleteCache(), run: () => ours(url, { open: { cache: true } }) };
-  return race({ ours: () => ours(url), caching, peer: async () => drain((await fresh(url)).body) }, 3);
+  return race(
+    {
+      first: { before: () => deleteCache(), run: withCache },
+      warm: withCache,
+      webLlmFirst: { before: clearWebLlmCache, run: () => webLlm(webLlmFolder) },
+      webLlmWarm: () => webLlm(webLlmFolder),
+    },
+    3,
+  );
 }
 
 /** The longest time for which the main thread ran without a break, from open to loaded. */

@@ -24,18 +24,19 @@ async function coldStart({ newPage }, toGPU) {
 }
 
 export default async function (session) {
-  const { call, server } = session;
-  table(
-    'Cold start: import to first tensor (ms)',
-    ['To the CPU', 'To the GPU, as stored'],
-    [[await coldStart(session, false), await coldStart(session, true)]],
-  );
+  const { call, server, wants } = session;
+  if (wants('Cold start'))
+    table(
+      'Cold start: import to first tensor (ms)',
+      ['To the CPU', 'To the GPU, as stored'],
+      [[await coldStart(session, false), await coldStart(session, true)]],
+    );
 
   const url = serve(session, 'model.gguf', quantizedModel());
-  const sources = {
-    'URL, in a worker': await call('interfaces', 'inWorker', url),
-    ...(await call('interfaces', 'sources', url)),
-  };
+  const sources = {};
+  if (wants('URL, in a worker')) sources['URL, in a worker'] = await call('interfaces', 'inWorker', url);
+  for (const name of ['Response', 'File', 'Bytes'].filter(wants))
+    sources[name] = await call('interfaces', 'source', url, name);
   table(
     'Other sources, to the GPU as stored (ms)',
     ['Source', 'Ours', '`arrayBuffer()` and upload', 'Ratio'],
@@ -62,6 +63,7 @@ export default async function (session) {
   };
   const rows = [];
   for (const [name, source] of Object.entries(models)) {
+    if (!wants(name)) continue;
     const results = Object.values(await call('interfaces', 'outputs', source));
     rows.push([name, ...results.flatMap(({ ours, limit }) => [ours, percent(limit, ours)])]);
   }

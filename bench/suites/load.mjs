@@ -1,7 +1,7 @@
 // URL to GPU, as stored: the main job.
 import { openModel } from '../../dist/node.js';
 import { ensureRealModels } from '../../tests/real/models.mjs';
-import { halfModel, many, noStoreOnRequest, quantizedModel, serve } from '../models.mjs';
+import { halfModel, many, quantizedModel, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';
 
 /** Serves the same bytes as web-llm stores them: shards of about 32 MB, and a list of their records. */
@@ -29,21 +29,26 @@ async function serveForWebLlm({ server }, bytes) {
 }
 
 export default async function (session) {
-  const { call, server } = session;
-  const model = quantizedModel();
-  const url = serve(session, 'model.gguf', model);
-  server.files['/gpt2.gguf'] = { path: `${ensureRealModels()}/gpt2-Q4_K_M.gguf` };
+  const { call, server, wants } = session;
+  const megabytes = ({ size }) => `${Math.round(size / 1e6)} MB`;
+  const models = [quantizedModel(), quantizedModel(13), halfModel(), halfModel(13)];
   const cases = {
-    [`Q4_K_M, ${Math.round(model.size / 1e6)} MB, 360 tensors`]: url,
-    'The same, served with `no-store`': `${url}?no-store`,
-    'GPT-2 Q4_K_M, 113 MB, 149 tensors': server.url('/gpt2.gguf'),
-    'One tensor of 285 MB': serve(session, 'one.gguf', many(1, 'Q8_0', [16384, 16384])),
-    '20,000 tensors of 2 KB': serve(session, 'tiny.gguf', many(20000, 'F32', [512])),
+    ...Object.fromEntries(
+      models.map((file, i) => [
+        `${i < 2 ? 'GGUF Q4_K_M' : 'safetensors F16'}, ${megabytes(file)}`,
+        () => file.bytes(),
+      ]),
+    ),
+    'GPT-2 Q4_K_M, 113 MB': () => ({ path: `${ensureRealModels()}/gpt2-Q4_K_M.gguf` }),
+    'One tensor of 285 MB': () => many(1, 'Q8_0', [16384, 16384]).bytes(),
+    '20,000 tensors of 2 KB': () => many(20000, 'F32', [512]).bytes(),
   };
-  server.behaviour = noStoreOnRequest;
   const rows = [];
-  for (const [name, source] of Object.entries(cases)) {
-    const { ours, peer, drain, upload } = await call('load', 'fromUrl', source);
+  const url = server.url('/model');
+  for (const [name, content] of Object.entries(cases)) {
+    if (!wants(name)) continue;
+    server.files['/model'] = content();
+    const { ours, peer, drain, upload } = await call('load', 'fromUrl', url);
     rows.push([
       name,
       ours,
@@ -51,49 +56,37 @@ export default async function (session) {
       ratio(peer, ours),
       drain,
       upload,
-      await call('load', 'longestTask', source, 'raw'),
+      await call('load', 'longestTask', url, 'raw'),
     ]);
   }
-  table(
-    'URL to GPU, as stored (ms)',
-    [
-      'Model',
-      'Ours',
-      '`arrayBuffer()` and upload',
-      'Ratio',
-      'Only draining',
-      'Only uploading',
-      'Longest task',
-    ],
-    rows,
-  );
+  const head = [
+    'Model',
+    'Ours',
+    '`arrayBuffer()` and upload',
+    'Ratio',
+    'Only draining',
+    'Only uploading',
+    'Longest task',
+  ];
+  table('URL to GPU over loopback, as stored (ms)', head, rows);
 
-  const half = halfModel();
-  const halfUrl = serve(session, 'model.safetensors', half);
-  const jax = await call('load', 'againstJax', halfUrl);
-  const jaxNoStore = await call('load', 'againstJax', `${halfUrl}?no-store`);
-  const cache = await call('load', 'cached', url, await serveForWebLlm(session, server.files['/model.gguf']));
-  const slowUrl = serve(session, 'slow.gguf', quantizedModel(13));
-  server.reset({ latency: 50, bytesPerSecond: 25e6 });
-  const slow = await call('load', 'overSlowLink', slowUrl);
+  if (!wants('Other loaders')) return;
+  const jax = await call('load', 'againstJax', serve(session, 'model', models[2]));
+  serve(session, 'model', models[0]);
+  const cache = await call(
+    'load',
+    'againstWebLlm',
+    url,
+    await serveForWebLlm(session, server.files['/model']),
+  );
   const versus = (name, ours, peerName, peer) => [name, ours, peerName, peer, ratio(peer, ours)];
   table(
-    'Against other loaders (ms)',
+    'Other loaders (ms)',
     ['Case', 'Ours', 'Peer', 'Its time', 'Ratio'],
     [
-      versus(
-        `safetensors, ${Math.round(half.size / 1e6)} MB`,
-        jax.ours,
-        '`@jax-js/loaders` and upload',
-        jax.peer,
-      ),
-      versus('The same, served with `no-store`', jaxNoStore.ours, 'the same', jaxNoStore.peer),
-      versus('Warm cache', cache.warm, 'Cache API, `arrayBuffer()`, upload', cache.cacheApi),
+      versus(`safetensors, ${megabytes(models[2])}`, jax.ours, '`@jax-js/loaders` and upload', jax.peer),
       versus('Warm cache', cache.warm, 'web-llm', cache.webLlmWarm),
       versus('First load with caching', cache.first, 'web-llm', cache.webLlmFirst),
-      versus('First load with caching', cache.first, 'ours without caching', cache.uncached),
-      versus('50 ms latency, 25 MB/s a connection', slow.ours, 'draining one `fetch`', slow.peer),
-      versus('First load with caching, on that link', slow.caching, 'ours without caching', slow.ours),
     ],
   );
 }

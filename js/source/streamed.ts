@@ -25,8 +25,6 @@ export abstract class StreamedSource implements ByteSource {
   size: number | undefined;
   seekable = true;
   remote = false;
-  /** Keeps the bytes read before `accept` even when `seekable`. */
-  keepsHeader = false;
   accepted = false;
   readonly #closing = new AbortController();
   /** Aborts on `close`. */
@@ -76,8 +74,7 @@ export abstract class StreamedSource implements ByteSource {
       if (held.length < atLeast) {
         const from = position + held.length;
         bytes = await pull(slab, from, length - held.length, atLeast - held.length);
-        if (!this.accepted && (this.keepsHeader || !this.seekable) && from === this.#keptEnd)
-          this.#keep(bytes);
+        if (!this.accepted && !this.seekable && from === this.#keptEnd) this.#keep(bytes);
         if (held.length) bytes = joined(held, bytes, held.length + bytes.length);
       }
       position += bytes.length;

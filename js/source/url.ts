@@ -1,7 +1,7 @@
 // The URLs of a model's files.
 import { invalidArgument } from '../errors.js';
+import { plainLink } from '../hub/index.js';
 
-const HUB_PAGE = /^(https:\/\/(?:huggingface|hf)\.co\/(?:(?:datasets|spaces)\/)?[^/?#]+\/[^/?#]+)\/blob\//;
 /** Everything up to the file's name. Firebase and Google's JSON API write an object's folders with `%2F`. */
 const FOLDER = /^.*(\/|%2F)/i;
 
@@ -13,7 +13,7 @@ export function isFetchable(source: string | URL): boolean {
 export function fileUrl(source: string | URL): URL {
   try {
     const { href } = new URL(source, globalThis.document?.baseURI ?? globalThis.location?.href);
-    const url = new URL(href.replace(HUB_PAGE, '$1/resolve/'));
+    const url = new URL(plainLink(href));
     url.hash = '';
     if (isFetchable(href) || url.host) return url;
   } catch {}

@@ -152,7 +152,7 @@ class Layout {
       const isNewFile = !i || file[span] !== file[previous];
       if (isNewFile) unbroken = inMainPass && !!this.files.get(at(file, span))?.hashing?.until;
       const jumps = due && Math.abs(at(due, span) - at(due, previous)) > horizon;
-      if (isNewFile || (!unbroken && (start - end > maxGap || jumps))) {
+      if (isNewFile || (!unbroken && (start - end > maxGap || jumps || this.#needsNetworkAlone(span, end)))) {
         starts.push(i);
         end = start;
       }
@@ -161,6 +161,14 @@ class Layout {
       end = Math.max(end, spanEnd(this.reads, span));
     }
     return { starts, wasteful: spare < 0 };
+  }
+
+  /** Whether a cache has a span but not the gap before it, which could not be read through offline. */
+  #needsNetworkAlone(span: number, gapStart: number): boolean {
+    const start = at(this.reads.offset, span);
+    if (start <= gapStart) return false;
+    const { source } = this.files.get(at(this.reads.file, span)) as OpenFile;
+    return !!source.isStored?.(start, spanEnd(this.reads, span)) && !source.isStored(gapStart, start);
   }
 
   /** Cuts a stretch into even shares of about `length`, and wherever its companions would fill a round. */

@@ -63,9 +63,12 @@ export async function verifiedFiles(
       needed += bytes;
       if (!entry && !verify && needed * 2 < (size ?? 0)) {
         // Tensors that are loaded one by one, in file order, are hashed as they pass.
-        const unhashed = end - (hash?.position ?? 0);
-        const continues = unhashed > 0 && unhashed <= bytes + PADDING_BYTES;
-        return continues ? { hash: await getHash(), until: end, due: false } : undefined;
+        const from = hash?.position ?? 0;
+        if (end <= from || end - from > bytes + PADDING_BYTES) return undefined;
+        // Padding that a cache lacks must not keep a stored tensor from loading offline.
+        const opened = await source();
+        if (opened.isStored?.(end - 1, end) && !opened.isStored(from, end)) return undefined;
+        return { hash: await getHash(), until: end, due: false };
       }
       const own = await getHash();
       if (!entry && !isFirstNeed && own.remote && keeper !== own) {

@@ -1,10 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { createSecureServer } from 'node:http2';
 import { extname, join, normalize } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import { selfSignedCertificate } from './certificate.mjs';
 
 /**
  * Bytes, text, a file on disk, or a synthetic file of any size whose `read` gives `[start, end)`.
@@ -16,6 +18,7 @@ import { gzipSync } from 'node:zlib';
  * @typedef {object} Behaviour
  * @property {number} [latency] Milliseconds before each reply.
  * @property {number} [bytesPerSecond] The cap on each connection.
+ * @property {number} [linkBytesPerSecond] The cap on all the server's connections together.
  * @property {'ignore' | 'as200' | 'bare200'} [ranges] Send the whole file, or the slice under status 200, with or without `Content-Range`.
  * @property {number} [maxRange] The longest range served.
  * @property {'whole' | 'stored' | 'slice'} [gzip] Compress and ignore `Range`; serve ranges of the compressed file; compress each range.
@@ -57,25 +60,30 @@ const TYPES = {
 /**
  * Starts a server on 127.0.0.1. `files` maps URL paths to content and `root` is a folder for all other paths.
  * `files` and `behaviour` can be changed on the result; putting another object in `files` changes that file's
- * `ETag` and `Last-Modified`.
- * @param {{ files?: Record<string, Content>, root?: string, behaviour?: Behaviour | ((request: LoggedRequest) => Behaviour | undefined) }} options
+ * `ETag` and `Last-Modified`. With `http2`, it speaks that over TLS, to a browser that ignores certificate errors.
+ * @param {{ files?: Record<string, Content>, root?: string, http2?: boolean, behaviour?: Behaviour | ((request: LoggedRequest) => Behaviour | undefined) }} options
  */
-export async function startServer({ files = {}, root, behaviour = {} } = {}) {
+export async function startServer({ files = {}, root, http2, behaviour = {} } = {}) {
   const versions = new Map();
-  const http = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  const sockets = new Set();
+  const link = { due: 0 };
+  const http = http2
+    ? createSecureServer({ ...selfSignedCertificate(), maxSessionMemory: 1000 })
+    : createServer({ keepAliveTimeout: 60_000 });
+  http.on('request', (request, response) => {
     server.openRequests++;
     server.peakRequests = Math.max(server.peakRequests, server.openRequests);
     response.on('close', () => server.openRequests--);
     answer(request, response).catch((error) => response.destroy(error));
   });
   http.on('connection', (socket) => {
-    server.openConnections++;
-    socket.on('close', () => server.openConnections--);
+    sockets.add(socket);
+    socket.on('close', () => sockets.delete(socket));
   });
   await new Promise((resolve) => http.listen(0, '127.0.0.1', resolve));
 
   const server = {
-    origin: `http://127.0.0.1:${http.address().port}`,
+    origin: `${http2 ? 'https' : 'http'}://127.0.0.1:${http.address().port}`,
     files,
     behaviour,
     /** @type {LoggedRequest[]} */
@@ -84,7 +92,9 @@ export async function startServer({ files = {}, root, behaviour = {} } = {}) {
     openRequests: 0,
     peakRequests: 0,
     /** Sockets, idle keep-alive ones included. */
-    openConnections: 0,
+    get openConnections() {
+      return sockets.size;
+    },
     get bytesSent() {
       return server.log.reduce((sum, request) => sum + request.bytesSent, 0);
     },
@@ -97,7 +107,7 @@ export async function startServer({ files = {}, root, behaviour = {} } = {}) {
     },
     close() {
       const closed = new Promise((resolve) => http.close(resolve));
-      http.closeAllConnections();
+      for (const socket of sockets) socket.destroy();
       return closed;
     },
   };
@@ -130,11 +140,12 @@ export async function startServer({ files = {}, root, behaviour = {} } = {}) {
       ...how.headers,
     };
     logged.status = reply.status;
+    if (isGone(response)) return;
     response.writeHead(
       reply.status,
-      Object.entries(replyHeaders).filter(([, value]) => value !== null),
+      Object.fromEntries(Object.entries(replyHeaders).filter(([, value]) => value !== null)),
     );
-    await send(response, reply.body, how, logged);
+    await send(response, reply.body, how, logged, link);
   }
 
   return server;
@@ -232,20 +243,32 @@ async function fileReply(file, path, range, { ranges, maxRange = Infinity, gzip 
   return { status: ranges ? 200 : 206, headers, body: gzip === 'slice' ? await compressed(body) : body };
 }
 
-async function send(response, body, { cutAfter, endAfter, stallAfter, bytesPerSecond }, logged) {
+const isGone = (response) => (response.stream ?? response).destroyed;
+
+/** Books `bytes` on a line that carries `rate` a second, and gives the time at which they are through. */
+function book(line, bytes, rate) {
+  // A reader that pauses earns no more than a moment of credit, as on a real link.
+  if (rate) line.due = Math.max(line.due, performance.now() - 20) + (1000 * bytes) / rate;
+  return rate ? line.due : 0;
+}
+
+async function send(response, body, how, logged, link) {
+  const { cutAfter, endAfter, stallAfter, bytesPerSecond, linkBytesPerSecond } = how;
   const length = Math.min(body.size, cutAfter ?? endAfter ?? stallAfter ?? Infinity);
-  const step = bytesPerSecond ? Math.ceil(bytesPerSecond / 100) : CHUNK;
-  let due = performance.now();
+  const step = Math.ceil(
+    Math.min((bytesPerSecond || Infinity) / 100, (linkBytesPerSecond || Infinity) / 400, CHUNK),
+  );
+  const connection = { due: performance.now() };
   response.flushHeaders();
   for await (const chunk of body.chunks(0, length)) {
     for (let at = 0; at < chunk.length; at += step) {
       const piece = chunk.subarray(at, at + step);
-      if (bytesPerSecond) {
-        // A reader that pauses earns no more than a moment of credit, as on a real link.
-        due = Math.max(due, performance.now() - 20) + (1000 * piece.length) / bytesPerSecond;
-        if (due > performance.now()) await sleep(due - performance.now());
-      }
-      if (response.destroyed) return;
+      const due = Math.max(
+        book(connection, piece.length, bytesPerSecond),
+        book(link, piece.length, linkBytesPerSecond),
+      );
+      if (due > performance.now()) await sleep(due - performance.now());
+      if (isGone(response)) return;
       logged.bytesSent += piece.length;
       await write(response, piece);
     }
