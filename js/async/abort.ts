@@ -38,3 +38,14 @@ export function sleep(milliseconds: number, signal: AbortSignal): Promise<void> 
   const elapsed = new Promise<void>((resolve) => (timer = setTimeout(resolve, milliseconds)));
   return until(signal, elapsed).finally(() => clearTimeout(timer));
 }
+
+/** Whether a promise that never rejects resolves in time. */
+export function settlesWithin(promise: Promise<unknown>, milliseconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds, false);
+    promise.then(() => {
+      clearTimeout(timer);
+      resolve(true);
+    });
+  });
+}

@@ -21,6 +21,8 @@ const reading = new Set<Body>();
 export class Body {
   /** Whether to read straight into the slab. That is faster, but a failure then takes the slab with it. */
   direct = false;
+  /** Whether a direct read waits for all that is needed. That is faster again, but shows no progress meanwhile. */
+  patient = false;
   /** Sees every byte as it arrives, skipped ones too. */
   onBytes: ((offset: number, bytes: Uint8Array) => void) | undefined;
   #reader: ReadableStreamDefaultReader | ReadableStreamBYOBReader;
@@ -46,7 +48,10 @@ export class Body {
       const room = filled < 0 ? Math.min(-filled, slab.buffer.byteLength) : length - filled;
       reading.add(this);
       const at = Math.max(filled, 0);
-      const count = await this.#take(slab, at, room).finally(() => reading.delete(this));
+      const needed = this.patient ? atLeast - filled : 1;
+      const count = await this.#take(slab, at, room, Math.min(needed, room)).finally(() =>
+        reading.delete(this),
+      );
       if (this.#closed) throw new Error('closed');
       if (!count) return false;
       this.onBytes?.(this.position, new Uint8Array(slab.buffer, at, count));
@@ -78,12 +83,12 @@ export class Body {
     this.#reader.cancel().catch(() => {});
   };
 
-  async #take(slab: Slab, offset: number, room: number): Promise<number> {
+  async #take(slab: Slab, offset: number, room: number, min: number): Promise<number> {
     while (!this.#rest.length) {
       if (this.direct) this.#byob ??= this.#switchToByob();
       if (this.#byob) {
-        // Without `{ min }`, which is no faster and would make a slow link look like a stalled one.
-        const { value } = await this.#reader.read(new Uint8Array(slab.buffer, offset, room));
+        const reader = this.#reader as ReadableStreamBYOBReader;
+        const { value } = await reader.read(new Uint8Array(slab.buffer, offset, room), { min });
         if (!value) throw new Error('closed');
         slab.buffer = value.buffer;
         return value.length;

@@ -9,6 +9,9 @@ import { hasValidator, type Samples } from './version.js';
 
 const FIRST_SHORT_SPAN = 1 << 16;
 const MIN_SPAN = 64;
+/** After a long read that took less than this, the next one need not show progress to be told from a stall. */
+const FAST_READ_MILLISECONDS = 50;
+const LONG_READ_BYTES = 1 << 18;
 
 /** One request, and what has come of it. */
 interface Attempt {
@@ -141,6 +144,7 @@ export class Download {
       attempt.connection.received(bytes.length);
       this.samples.compare(offset, bytes);
     };
+    const since = performance.now();
     try {
       // Skipping would overwrite what the slab holds already, so a resumed read skips into another.
       const skipped =
@@ -148,6 +152,7 @@ export class Download {
       return skipped && (await body.fill(slab, start, length, atLeast));
     } finally {
       this.position = Math.max(this.position, body.position);
+      body.patient = atLeast >= LONG_READ_BYTES && performance.now() - since < FAST_READ_MILLISECONDS;
     }
   }
 

@@ -1,4 +1,5 @@
 // The windows that have been read and not yet used. Its length is how far the reader is behind.
+import { settlesWithin } from '../async/abort.js';
 import type { Operation } from '../async/operation.js';
 import type { Slab } from '../source/source.js';
 import type { Assembly } from './assembly.js';
@@ -6,8 +7,11 @@ import type { Ready } from './reads.js';
 import type { Window } from './stretch.js';
 
 /** All the backlogs of a page share this much, but each may have a little whatever the others hold. */
-const PAGE_BYTES = 20 * 2 ** 20;
+const PAGE_BYTES = 16 * 2 ** 20;
 const OWN_BYTES = 6 * 2 ** 20;
+
+/** A backlog that is full for longer than this has a reader that lags, and not one that was just interrupted. */
+const PATIENCE_MILLISECONDS = 100;
 
 let pageBytes = 0;
 
@@ -22,19 +26,33 @@ export class Backlog {
   #entries: Entry[] = [];
   readonly #spareSlabs: Slab[] = [];
   #bytes = 0;
+  /** Set once the reader has lagged, until it has caught up. */
+  #lagging = false;
+  /** When the backlog filled up, if it has not been empty since. */
+  #fullSince: number | undefined;
   /** Set while windows are being used. It never rejects. */
   working: Promise<void> | undefined;
 
-  /** `onEmpty` is called whenever all windows have been used. */
+  /** `onEmpty` is called whenever all windows have been used, and told if the reader had lagged. */
   constructor(
     readonly assembly: Assembly,
     readonly operation: Operation,
     readonly use: (ready: Pick<Ready, 'steps' | 'bytes'>) => Promise<void>,
-    readonly onEmpty: () => void,
+    readonly onEmpty: (lagged: boolean) => void,
   ) {}
 
   get isFull(): boolean {
-    return this.#bytes > OWN_BYTES && pageBytes > PAGE_BYTES;
+    return this.#lagging || (this.#bytes > OWN_BYTES && pageBytes > PAGE_BYTES);
+  }
+
+  /** Whether a lane may read on. While the backlog is full, that waits a little for the lane's window to be `used`. */
+  async hasRoom(used: Promise<void>): Promise<boolean> {
+    if (!this.isFull) return true;
+    this.#fullSince ??= performance.now();
+    const patience = this.#fullSince + PATIENCE_MILLISECONDS - performance.now();
+    const inTime = patience > 0 && (await settlesWithin(used, patience));
+    this.#lagging ||= !inTime && !!this.working;
+    return !this.#lagging;
   }
 
   /** A slab to read a window into, which goes back with `add`. */
@@ -61,8 +79,11 @@ export class Backlog {
         used();
       }
     }
-    this.working = undefined;
-    this.onEmpty();
+    const lagged = this.#lagging;
+    this.working = this.#fullSince = undefined;
+    this.#lagging = false;
+    if (lagged) this.#spareSlabs.length = 0;
+    this.onEmpty(lagged);
   }
 
   async #use(entries: Entry[]): Promise<void> {

@@ -43,8 +43,8 @@ export class Lanes {
   ) {
     this.#waiting = stretches.reverse();
     this.#width = new Width(link);
-    this.#backlog = new Backlog(assembly, operation, use, () => {
-      this.#width.waiting();
+    this.#backlog = new Backlog(assembly, operation, use, (lagged) => {
+      this.#width.waiting(lagged);
       this.#advance();
     });
   }
@@ -153,13 +153,13 @@ export class Lanes {
           hashing?.hash.feed(window.start, bytes);
         }
         const used = this.#backlog.add(window, bytes, slab);
-        // Each reply that is not read fills the browser's memory, out of our sight. So all but a lone one are read
-        // at once, into the backlog, and are hung up when that is full.
-        const isOneOfSeveral = overNetwork && outlast && stretch.left > SHORT_BYTES && this.#longLanes() > 1;
-        if (!isOneOfSeveral) await used;
+        // Each reply that is not read fills the browser's memory, out of our sight. So several are read at once, into
+        // the backlog, and are hung up when that stays full. A lone one, or a short one, cannot fill much.
+        const readsAhead = overNetwork && outlast && stretch.left > SHORT_BYTES && this.#width.lanes > 1;
+        if (!readsAhead) await used;
         stretch.position = window.end;
-        if (isOneOfSeveral && this.#backlog.isFull) {
-          if (this.#mayHangUp(stretch)) return this.#width.narrowTo(this.#longLanes() - 1);
+        if (readsAhead && !(await this.#backlog.hasRoom(used))) {
+          if (this.#mayHangUp(stretch)) return;
           await used;
         }
         if (!isLast && this.#waiting.length) this.#advance();

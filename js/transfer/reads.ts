@@ -59,7 +59,6 @@ export interface ModelFile {
   readonly size?: number | undefined;
   source(): Promise<ByteSource>;
   hashing?(need: Need): Promise<Hashing | undefined>;
-  hashed?(bytes: number): Promise<HashedSource>;
   /** Reads what has not been hashed yet, and throws `INTEGRITY` unless the hash is right. */
   checkHash?(signal: AbortSignal): Promise<void>;
 }

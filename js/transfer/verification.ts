@@ -82,7 +82,7 @@ export async function verifiedFiles(
       size,
       source,
       hashing,
-      hashed: getHash,
+
       checkHash: async (signal) => (await getHash()).verify(signal),
     };
   });
