@@ -28,8 +28,9 @@ export class Backlog {
   #bytes = 0;
   /** Set once the reader has lagged, until it has caught up. */
   #lagging = false;
-  /** When the backlog filled up, if it has not been empty since. */
-  #fullSince: number | undefined;
+  /** When the backlog was first and last found full, with no long break between. */
+  #fullSince = 0;
+  #fullUntil = -Infinity;
   /** Set while windows are being used. It never rejects. */
   working: Promise<void> | undefined;
 
@@ -48,9 +49,11 @@ export class Backlog {
   /** Whether a lane may read on. While the backlog is full, that waits a little for the lane's window to be `used`. */
   async hasRoom(used: Promise<void>): Promise<boolean> {
     if (!this.isFull) return true;
-    this.#fullSince ??= performance.now();
-    const patience = this.#fullSince + PATIENCE_MILLISECONDS - performance.now();
-    const inTime = patience > 0 && (await settlesWithin(used, patience));
+    const now = performance.now();
+    if (now > this.#fullUntil + PATIENCE_MILLISECONDS / 2) this.#fullSince = now;
+    const patience = this.#fullSince + PATIENCE_MILLISECONDS - now;
+    const inTime = !this.#lagging && patience > 0 && (await settlesWithin(used, patience));
+    this.#fullUntil = performance.now();
     this.#lagging ||= !inTime && !!this.working;
     return !this.#lagging;
   }
@@ -80,7 +83,7 @@ export class Backlog {
       }
     }
     const lagged = this.#lagging;
-    this.working = this.#fullSince = undefined;
+    this.working = undefined;
     this.#lagging = false;
     if (lagged) this.#spareSlabs.length = 0;
     this.onEmpty(lagged);
