@@ -6,7 +6,7 @@ import { Stretch } from './stretch.js';
 const MIB = 2 ** 20;
 /** Reading through a gap up to this size costs less than another request. */
 const GAP_BYTES = MIB / 4;
-/** Gaps may add as many bytes as are wanted, and this many, unless that takes more requests than go at once. */
+/** A sparing load lets gaps add as many bytes as it wants and this many, unless that takes too many requests. */
 const SPARE_GAP_BYTES = MIB / 8;
 const MANY_REQUESTS = 256;
 
@@ -131,7 +131,7 @@ class Layout {
     const byPosition = (a: number, b: number) => at(file, a) - at(file, b) || at(offset, a) - at(offset, b);
     if (spans.some((span, i) => i && byPosition(at(spans, i - 1), span) > 0)) spans.sort(byPosition);
     let best = this.#group(spans, GAP_BYTES, inMainPass);
-    for (let gap = GAP_BYTES / 4; best.wasteful && gap >= 1; gap /= 4) {
+    for (let gap = GAP_BYTES / 4; this.mode.sparing && best.wasteful && gap >= 1; gap /= 4) {
       const tighter = this.#group(spans, gap, inMainPass);
       if (tighter.starts.length > MANY_REQUESTS) break;
       best = tighter;

@@ -35,6 +35,8 @@ export interface TransferMode {
   readonly ordered?: boolean | undefined;
   /** Deliver in file order, over one connection. */
   readonly sequential?: boolean | undefined;
+  /** The caller picked scattered rows, and would rather have more requests than many bytes between them. */
+  readonly sparing?: boolean | undefined;
   /** A delivery can last until the library's caller asks for more, so no other call may wait for this one. */
   readonly waitsForCaller?: boolean | undefined;
 }

@@ -13,6 +13,7 @@ import {
   type Ready,
   spanCount,
   stepCount,
+  type TransferMode,
 } from './reads.js';
 
 /** When a call that still wanted more than this is given up, the others start again without its bytes. */
@@ -33,6 +34,7 @@ class Call {
     readonly files: OpenFiles,
     readonly operation: Operation,
     readonly deliver: Deliver,
+    readonly mode: TransferMode,
   ) {
     this.stepsLeft = stepCount(reads);
     this.delivered = new Uint8Array(this.stepsLeft);
@@ -136,7 +138,9 @@ async function serve(calls: Call[]): Promise<void> {
     }),
   );
   const { reads, deliver } = combine(needy);
-  const failure = await runPass(reads, files, pass, deliver, {}).catch((error) => error);
+  // Alone, a call of one step would have read through no gap at all.
+  const sparing = needy.every(({ mode, reads }) => mode.sparing || stepCount(reads) === 1);
+  const failure = await runPass(reads, files, pass, deliver, { sparing }).catch((error) => error);
   for (const stopListening of listening) stopListening();
 
   const unserved = needy.filter((call) => call.alive && call.stepsLeft);
@@ -160,8 +164,9 @@ export async function runTogether(
   files: OpenFiles,
   operation: Operation,
   deliver: Deliver,
+  mode: TransferMode,
 ): Promise<void> {
-  const call = new Call(reads, files, operation, deliver);
+  const call = new Call(reads, files, operation, deliver, mode);
   const calls = gathering.get(model) ?? [];
   gathering.set(model, calls);
   if (calls.push(call) === 1) {
@@ -169,7 +174,7 @@ export async function runTogether(
     const remote = [...files.values()].some(({ source }) => source.remote);
     for (let count = 0; count < calls.length; await (remote ? breathe() : undefined)) count = calls.length;
     gathering.delete(model);
-    if (calls.length === 1) return runPass(reads, files, operation, deliver, {});
+    if (calls.length === 1) return runPass(reads, files, operation, deliver, mode);
     serve(calls);
   }
   await operation.until(call.served).finally(() => call.delivering);

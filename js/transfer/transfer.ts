@@ -15,7 +15,6 @@ import {
   type TransferMode,
 } from './reads.js';
 import { runTogether } from './together.js';
-import type { Work } from './work.js';
 
 export type { ModelFile, Reads, Ready, TransferMode } from './reads.js';
 
@@ -65,45 +64,10 @@ export async function transferReads(
   const isAlone = mode.ordered || mode.sequential || mode.waitsForCaller;
   await (isAlone
     ? runPass(reads, open, operation, deliver, mode)
-    : runTogether(files, reads, open, operation, deliver));
+    : runTogether(files, reads, open, operation, deliver, mode));
   for (const file of open.values()) {
     await checkSize(file);
     if (file.hashing?.due) await file.hashing.hash.verify(operation.signal);
   }
   await operation.until(Promise.all([...open.values()].map(({ source }) => source.settled?.())));
-}
-
-/** A transfer for steps that are objects. */
-export function transfer<W extends Work>(
-  files: readonly ModelFile[],
-  works: W[],
-  operation: Operation,
-  run: (ready: W[]) => Promise<void>,
-  waitsForCaller: boolean,
-): Promise<void> {
-  const spans = works.flatMap(({ wanted }) =>
-    wanted.flatMap((run, input) => run.map((span) => ({ ...span, input }))),
-  );
-  let count = 0;
-  const reads = {
-    firstSpan: Uint32Array.from([0, ...works.map(({ wanted }) => (count += wanted.flat().length))]),
-    input: Uint8Array.from(spans, ({ input }) => input),
-    file: Uint32Array.from(spans, ({ shardIndex }) => shardIndex),
-    offset: Float64Array.from(spans, ({ offset }) => offset),
-    size: Uint32Array.from(spans, ({ size }) => size),
-    tensorOf: (step: number) => at(works, step).tensor,
-  };
-  return transferReads(
-    files,
-    reads,
-    operation,
-    ({ steps, bytes }) => {
-      const views = bytes.values();
-      const ready = steps.map((step) => at(works, step));
-      for (const work of ready)
-        for (const _ of work.wanted) work.bytes.push(views.next().value as Uint8Array);
-      return run(ready);
-    },
-    { waitsForCaller },
-  );
 }
