@@ -53,11 +53,12 @@ export function workspace(opened: Opened, remarks: Child[]) {
     views.show('values');
   }
 
-  /** Leaves another tab for a tensor's values, in a way that Back undoes. */
+  /** Takes the visitor to a tensor's values. If that leaves another tab, Back returns to it. */
   function jumpTo(tensor: ModelTensor, place?: State) {
-    pushAddress();
+    if (recall('tab')) pushAddress();
     choose(tensor, place);
     stage.scrollIntoView({ block: 'nearest' });
+    stage.querySelector('canvas')?.focus({ preventScroll: true });
   }
 
   const showRow = (table: ModelTensor, row: number) =>

@@ -11,6 +11,7 @@ import {
   exportedCSV,
   fact,
   heatMapDrawn,
+  inSight,
   search,
   setUpViewer,
   shownTensor,
@@ -227,4 +228,11 @@ test('the table of 30,000 tensors has few rows in the page', async () => {
   await page.getByRole('grid').press('End');
   await until(async () => (await column(page, 'Tensor')).at(-1) === 'blk.29999.w');
   assert.ok((await page.locator('*').count()) < 1500);
+
+  await page.keyboard.press('Enter');
+  assert.equal(await shownTensor(page), 'blk.29999.w');
+  await page.goBack();
+  const last = page.getByRole('gridcell', { name: 'blk.29999.w' });
+  await last.waitFor();
+  assert.ok(await inSight(last));
 });

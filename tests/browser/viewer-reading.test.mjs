@@ -61,6 +61,14 @@ for (const [what, differenceAt, strong] of [
   });
 }
 
+test('a single difference sets the scale, and its measure leads to it', async () => {
+  const page = await compare([400, 400], (index) => (index === 123 * 400 + 47 ? 0.25 : 0));
+  await button(page, '0.25').click();
+  assert.deepEqual([await fact(page, 'Index'), await fact(page, 'Difference')], ['[123, 47]', '0.25']);
+  await heatMapDrawn(page);
+  assert.deepEqual(await legend(page), ['-0.25', '0', '0.25']);
+});
+
 test('a comparison of a slice measures that slice, and says when its map has no difference to show', async () => {
   const page = await compare([3, 8, 8], (index) => [0, 0.5, 2][Math.floor(index / 64)], { slice: 1 });
   assert.equal(await fact(page, 'RMSE'), '0.5');

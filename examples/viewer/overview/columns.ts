@@ -28,7 +28,7 @@ function measure(id: Measure, label?: string, format = brief, width = 86): Colum
 }
 
 function words(id: string, label: string | undefined, text: (row: Row) => string): Column {
-  return { id, label, width: 76, value: text, text };
+  return { id, label, width: 92, value: text, text };
 }
 
 const faults = (id: Measure, label: string, width = 60): Column => ({

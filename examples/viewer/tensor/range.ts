@@ -13,19 +13,12 @@ export interface Range {
   readonly reach: number;
 }
 
-/** Zeros are left out: in a pruned weight, or a difference, the few other values are what there is to see. */
-function sortedSample({ values }: AnyTile): ArrayLike<number> {
-  const counts = (value: number) => value !== 0 && Number.isFinite(value);
-  let count = 0;
-  for (const value of values) if (counts(value)) count++;
-  const stride = Math.floor(count / SAMPLES) | 1;
-  let seen = 0;
-  return values.filter((value) => counts(value) && seen++ % stride === 0).sort();
-}
-
-function zeroShare({ values, valid }: AnyTile): number {
-  const spareCells = values.length - valid;
-  return (values.filter((value) => value === 0).length - spareCells) / valid;
+/** An even choice of about `SAMPLES` of the finite elements. The stride is odd, so it does not keep to few columns. */
+function sampleOf({ values, mask }: AnyTile): number[] {
+  const stride = Math.floor(values.length / SAMPLES) | 1;
+  const sample = [];
+  for (let at = 0; at < values.length; at += stride) if (mask[at]) sample.push(values[at] as number);
+  return sample.filter(Number.isFinite);
 }
 
 /**
@@ -33,10 +26,17 @@ function zeroShare({ values, valid }: AnyTile): number {
  * norm's do. A difference is centred on zero whatever its values.
  */
 export function widened(range: Range | undefined, tile: AnyTile, isDifference: boolean): Range {
-  const sample = sortedSample(tile);
+  const all = sampleOf(tile);
+  // Zeros are left out: in a pruned weight, or a difference, the few other values are what there is to see.
+  const others = all.filter((value) => value !== 0);
+  const areRare = others.length < all.length / 100;
+  const sample = Float64Array.from(
+    areRare ? tile.values.filter((value) => value && Number.isFinite(value)) : others,
+  ).sort();
   const quantile = (fraction: number) => sample[Math.round(fraction * (sample.length - 1))] ?? 0;
   const [low, high] = [quantile(TAIL), quantile(1 - TAIL)];
-  const oneSided = !isDifference && low < high && (low > 0 || high < 0) && zeroShare(tile) <= TAIL;
+  const hasZeros = others.length < (1 - TAIL) * all.length;
+  const oneSided = !isDifference && !hasZeros && low < high && (low > 0 || high < 0);
   const centre = range?.centre ?? (oneSided ? quantile(0.5) : 0);
   const reach = sample.length ? Math.min(Math.max(centre - low, high - centre), Number.MAX_VALUE) : 0;
   return range && reach <= TOLERATED * range.reach ? range : { centre, reach };

@@ -102,6 +102,7 @@ export function tensorView(own: Subject, comparison: Comparison, signal: AbortSi
     if (!cell) return;
     const job = meteredJob('Read this element', 0, nextElement(), async (transfer) => {
       map.label('Reading…');
+      transfer.signal.addEventListener('abort', () => map.label(''));
       try {
         await pause(REST_MILLISECONDS, transfer.signal);
         const { brief, details } = await readElement(own, other(), { ...cell, slice, ...transfer });
