@@ -3,8 +3,9 @@ import type { ModelTensor } from '../location.js';
 import type { Model } from '../model/model.js';
 import { sizeOfRuns } from './describe.js';
 import { findSlice, readableTensor, wholeTensor } from './layout.js';
-import { comparePairs, type Pair } from './lock-step.js';
+import { comparePairs } from './lock-step.js';
 import { JointProgress } from './progress.js';
+import type { Pair } from './sections.js';
 import type { CompareOptions, TensorComparison } from './types.js';
 
 /** Two tensors can be compared value by value if this is the same for both. */

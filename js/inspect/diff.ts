@@ -4,7 +4,7 @@ import { arrangement, sizesOfPairs } from './compare.js';
 import { tensorFacts, whyUnreadable } from './describe.js';
 import { pastFaults } from './faults.js';
 import { wholeTensor } from './layout.js';
-import { comparePairs, type Pair } from './lock-step.js';
+import { comparePairs } from './lock-step.js';
 import type {
   DiffPlan,
   HeaderDiff,
@@ -15,6 +15,7 @@ import type {
 } from './model-types.js';
 import { JointProgress } from './progress.js';
 import { chosenTensors } from './scan.js';
+import type { Pair } from './sections.js';
 
 const isList = (value: unknown): value is ArrayLike<unknown> =>
   Array.isArray(value) || ArrayBuffer.isView(value);
