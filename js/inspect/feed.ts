@@ -3,7 +3,6 @@ import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Destination } from '../load/run.js';
 import { selectedElements } from '../load/selection.js';
 import { cpuSettings } from '../load/settings.js';
-import type { ModelTensor } from '../location.js';
 import { type Model, readerOf } from '../model/model.js';
 import type { TransferOptions } from '../options.js';
 import type { ValueSink } from './accumulators.js';
@@ -43,10 +42,4 @@ export async function feedSinks(model: Model, runs: readonly TensorRun[], feed: 
   );
   const settings = cpuSettings('sink', reader.catalog.q4kLayout);
   await reader.load({ settings, weights, destination, sequential: feed.sequential }, feed);
-}
-
-/** How the file that holds a tensor can be read. */
-export async function accessTo(model: Model, { shardIndex }: ModelTensor) {
-  const source = await readerOf(model).files[shardIndex]?.source();
-  return { remote: source?.remote ?? false, seekable: source?.seekable ?? true };
 }
