@@ -1,5 +1,6 @@
 // Checks on options. A malformed one is an error; undefined and null mean that it is absent.
 import { invalidArgument } from './errors.js';
+import type { TransferOptions } from './options.js';
 import { toBytes } from './source/body.js';
 
 /** `tensor` names the tensor that the call is about, if there is just one. */
@@ -43,6 +44,12 @@ export function choice<Table extends object, Name extends keyof Table & string>(
   const isEntry = (key: string) => key !== 'values' && Object.prototype.propertyIsEnumerable.call(table, key);
   if (typeof name === 'string' && isEntry(name)) return table[name];
   throw malformed(option, `one of: ${Object.keys(table).filter(isEntry).join(', ')}`, tensor);
+}
+
+/** Checks the options of a call that waits. */
+export function checkTransferOptions({ signal, onProgress }: TransferOptions): void {
+  if (!isAbsent(signal) && typeof signal.throwIfAborted !== 'function') throw malformed('signal', 'an AbortSignal');
+  callback(onProgress, 'onProgress');
 }
 
 /** Refuses options of ours that this call does not take, and whose absence would change the result. */

@@ -1,6 +1,6 @@
 // Bytes in hand, to the GPU.
 import { Operation } from '../async/operation.js';
-import { bytesOf } from '../checks.js';
+import { bytesOf, checkTransferOptions } from '../checks.js';
 import { decodeInHand } from '../cpu.js';
 import { invalidArgument } from '../errors.js';
 import { InHand } from '../load/in-hand.js';
@@ -34,6 +34,7 @@ async function load(
   config: GPUConfig,
 ): Promise<GPUResult> {
   requireDevice(config);
+  checkTransferOptions(config);
   await init();
   const buffer = (shardData as GPUBuffer)?.mapAsync === undefined ? undefined : (shardData as GPUBuffer);
   const bytes = buffer ? undefined : bytesOf(shardData, '`shardData`', name);

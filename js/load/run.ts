@@ -2,7 +2,6 @@
 import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
-import { callback } from '../checks.js';
 import type { TransferOptions } from '../options.js';
 import type { ModelFile, Ready } from '../transfer/reads.js';
 import { transferReads } from '../transfer/transfer.js';
@@ -204,7 +203,6 @@ export async function runLoad<Result>(
   setup: RunSetup<Result>,
 ): Promise<Result[]> {
   const { destination } = setup;
-  callback(setup.onProgress, 'onProgress');
   const runner = new (wasm().Runner)(load.planner);
   let failed = true;
   try {

@@ -29,6 +29,7 @@ function roleBits(roles: Config['q4kFusedRoles']): number {
 export function switchesOf(config: Config, routeFunction: RouteFunction = 'loadTensorToGPU'): Switches {
   const { Layout, Processor, RouteFunction } = wasm();
   const { device, gpuCapabilities, q4kLayout } = config;
+  if (!isAbsent(device) && !(device.features && device.limits)) throw malformed('device', 'your GPUDevice');
   const { hasF16, hasSubgroups } = isAbsent(gpuCapabilities)
     ? { hasF16: device?.features.has('shader-f16'), hasSubgroups: device?.features.has('subgroups') }
     : record(gpuCapabilities, 'gpuCapabilities');

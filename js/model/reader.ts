@@ -2,6 +2,7 @@
 import type { SelectedRuns } from '../../wasm/prebuilt/tensorferry.js';
 import { Operation } from '../async/operation.js';
 import type { Catalog } from '../catalog/catalog.js';
+import { checkTransferOptions } from '../checks.js';
 import { invalidArgument } from '../errors.js';
 import { PlannedLoad } from '../load/planned.js';
 import { pace, type RunSetup, runLoad } from '../load/run.js';
@@ -63,11 +64,12 @@ export class TensorReader {
   }
 
   /** Resolves to the results in the order of the weights, unless they are streamed. */
-  load<Result>(
+  async load<Result>(
     { settings, weights, ordered, sequential, destination, stream }: ModelLoad<Result>,
     { signal, onProgress }: TransferOptions,
     stop?: AbortSignal,
   ): Promise<Result[]> {
+    checkTransferOptions({ signal, onProgress });
     return Operation.run([signal, stop, this.closed], async (operation) => {
       const load = new PlannedLoad(this.catalog.handle, settings);
       try {
