@@ -48,7 +48,8 @@ export function choice<Table extends object, Name extends keyof Table & string>(
 
 /** Checks the options of a call that waits. */
 export function checkTransferOptions({ signal, onProgress }: TransferOptions): void {
-  if (!isAbsent(signal) && typeof signal.throwIfAborted !== 'function') throw malformed('signal', 'an AbortSignal');
+  if (!isAbsent(signal) && typeof signal.throwIfAborted !== 'function')
+    throw malformed('signal', 'an AbortSignal');
   callback(onProgress, 'onProgress');
 }
 

@@ -4,8 +4,8 @@ import type { CompanionRole, ModelTensor, TensorLocation, TensorRole } from './l
 /** Bytes at any alignment. */
 export type BytesLike = ArrayBufferView | ArrayBufferLike;
 
-/** `raw` is as stored, and `auto` follows the routing rules in `docs/loading.md`. The last two quantize. */
-export type Output = 'auto' | 'raw' | 'f32' | 'f16' | 'q8_0' | 'q4_0';
+/** `raw` is as stored, and `auto` follows the routing rules in `docs/loading.md`. It explains the last three too. */
+export type Output = 'auto' | 'raw' | 'f32' | 'f16' | 'q8_0' | 'q4_0' | 'affine';
 
 /** The stored bytes of a weight's scales, zero points and the like. */
 export type Companions = {

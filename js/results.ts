@@ -78,6 +78,8 @@ export interface LoadedWeights<Weight = WeightBuffer> extends Disposable {
 export type RawBytes = Uint8Array & {
   /** The stored bytes that a model's quantized weight needs beside its own. */
   readonly companions?: Companions;
+  /** Beside `companions`: describes these bytes, which may be a part, a fusion or the affine form. */
+  readonly location?: TensorLocation;
 };
 
 /** The array that CPU options give, where `auto` gives `Auto`. */
@@ -93,8 +95,8 @@ type ArrayOfOutput<Output, Auto> = Output extends 'raw'
     ? Float32Array
     : Output extends 'f16'
       ? Uint16Array
-      : Output extends 'q8_0' | 'q4_0'
-        ? TypedArray
+      : Output extends 'q8_0' | 'q4_0' | 'affine'
+        ? TypedArray & Pick<RawBytes, 'companions' | 'location'>
         : Auto;
 
 /** One tensor's way to the GPU. */

@@ -200,3 +200,13 @@ fn write_tail() {
   _ = &overflowed_job;
   out_words[task.out_word] = insertBits(out_words[task.out_word], task.tail, 0u, task.count * 8u);
 }
+
+// Spreads staged lines of `columns` words, `row_bytes` apart, which would take the queue a call for each.
+@compute @workgroup_size(128)
+fn write_lines(@builtin(global_invocation_id) id: vec3u) {
+  _ = &overflowed_job;
+  if id.x < task.count {
+    let at = id.x / task.columns * (task.row_bytes / 4u) + id.x % task.columns;
+    out_words[task.out_word + at] = staged[task.codes / 4u + id.x];
+  }
+}

@@ -35,6 +35,7 @@ struct FormInfo {
   Doubles outputs;     ///< The first row, the row count and the byte length of each.
   JsText scale_dtype;  ///< For codes with a tensor of scales.
   double groups_per_row = 0;
+  double group_size = 0;  ///< For the codes of the affine form.
 };
 
 PlanInfo describe_plan(const Load& load, uint32_t index) {
@@ -47,10 +48,10 @@ PlanInfo describe_plan(const Load& load, uint32_t index) {
   if (feed.decodes() && !feed.runs.empty())
     first_run = {static_cast<double>(feed.runs[0].first), static_cast<double>(feed.runs[0].count)};
   return {.decodes_on_gpu = uses(Method::DecodeOnGpu),
-          .decodes_on_cpu = uses(Method::DecodeOnCpu),
+          .decodes_on_cpu = uses(Method::DecodeOnCpu) || uses(Method::Transcode),
           .adopts_input = uses(Method::Adopt),
           .is_unchanged = plan.is_whole && feed.method == Method::Copy,
-          .reason = std::string(route.reason),
+          .reason = std::string(plan.kept_because != nullptr ? plan.kept_because : route.reason),
           .warn = route.warn,
           .fetch_bytes = static_cast<double>(plan.fetch_bytes),
           .form_count = static_cast<uint32_t>(plan.forms.size()),
@@ -78,8 +79,8 @@ FormInfo describe_form(const Load& load, uint32_t plan_index, uint32_t index) {
   FormInfo info{.name = is_codes ? stored_name(tensor) : to_lower(type.name),
                 .dtype = std::string(type.name),
                 .as_stored = form.as_stored,
-                .by_columns = index == 0 && (route.for_fused_kernel ? tensor.layout == Layout::Column
-                                                                    : route.request.by_columns),
+                .by_columns = index == 0 &&
+                              (route.for_fused_kernel ? tensor.layout == Layout::Column : form.by_columns),
                 .big_endian = form.matrix.big_endian &&
                               std::ranges::find(plan.feeds, index, &Feed::form)->method == Method::Copy,
                 .shape = Doubles(std::vector<double>(form.shape.begin(), form.shape.end())),
@@ -87,13 +88,18 @@ FormInfo describe_form(const Load& load, uint32_t plan_index, uint32_t index) {
                 .companion = std::string(form.companion ? name_of(*form.companion) : ""),
                 .array = std::string(array_of(form, route)),
                 .outputs = Doubles(outputs),
-                .scale_dtype = std::string()};
+                .scale_dtype = std::string(),
+                .group_size = static_cast<double>(form.group_size)};
   if (const auto& scaling = plan.members[0].scaling; is_codes && scaling && scaling->scales) {
     info.scale_dtype = to_lower(scaling->scales->dtype->name);
     const uint64_t columns = std::max<uint64_t>(plan.members[0].codes.columns, 1);
     const bool widened = form.matrix.columns != columns && !scaling->uniform();
     info.groups_per_row = static_cast<double>(widened ? divide_up(form.matrix.columns, scaling->block_columns)
                                                       : scaling->grid_columns);
+  }
+  if (form.group_size != 0) {
+    info.scale_dtype = std::string("f32");
+    info.groups_per_row = static_cast<double>(divide_up(form.matrix.columns, form.group_size));
   }
   return info;
 }
@@ -134,7 +140,8 @@ EMSCRIPTEN_BINDINGS(describe) {
       .field("array", &FormInfo::array)
       .field("outputs", &FormInfo::outputs)
       .field("scaleDtype", &FormInfo::scale_dtype)
-      .field("groupsPerRow", &FormInfo::groups_per_row);
+      .field("groupsPerRow", &FormInfo::groups_per_row)
+      .field("groupSize", &FormInfo::group_size);
   emscripten::function("describePlan(load, plan)", describe_plan);
   emscripten::function("describeForm(load, plan, form)", describe_form);
   emscripten::function("locate(load)", locate);

@@ -51,7 +51,8 @@ EMSCRIPTEN_BINDINGS(route) {
       .value("f32", OutputChoice::F32)
       .value("f16", OutputChoice::F16)
       .value("q8_0", OutputChoice::Q8_0)
-      .value("q4_0", OutputChoice::Q4_0);
+      .value("q4_0", OutputChoice::Q4_0)
+      .value("affine", OutputChoice::Affine);
   enum_<RouteFunction>("RouteFunction")
       .value("loadTensorToGPU", RouteFunction::None)
       .value("loadQ4KFused", RouteFunction::Q4KFused)

@@ -5,15 +5,18 @@ import { drain, fresh, ours, oursToCPU, tensorsOf, uploadOnly, usual } from './l
 
 export async function tiny(url) {
   const tensors = await tensorsOf(url);
-  return race({ plain: () => ours(url), pack: () => ours(url, { pack: true }), peer: () => usual(fresh(url), tensors) });
+  return race({
+    plain: () => ours(url),
+    pack: () => ours(url, { pack: true }),
+    peer: () => usual(fresh(url), tensors),
+  });
 }
 
-/** Each layer's q and k, and its gate and up. */
+/** The weights of each kind, across the layers. */
 function fusionsOf(tensors) {
-  const names = tensors.map(({ name }) => name);
-  const pairs = (first, second) =>
-    names.filter((name) => name.includes(first)).map((name) => [`${name}+`, [name, name.replace(first, second)]]);
-  return Object.fromEntries([...pairs('attn_q.', 'attn_k.'), ...pairs('ffn_gate.', 'ffn_up.')]);
+  const kindOf = ({ name, dtype }) => `${name.replace(/\d+/, 'all')} ${dtype}`;
+  const kinds = Object.entries(Object.groupBy(tensors, kindOf)).filter(([, members]) => members.length > 1);
+  return Object.fromEntries(kinds.map(([kind, members]) => [kind, members.map(({ name }) => name)]));
 }
 
 /** The milliseconds and the requests of each way to place a model. */
@@ -56,8 +59,12 @@ export async function decoded(url) {
     await download();
     for (const count of counts) new Float32Array(count).fill(1);
   };
-  const upload = async () => (await Promise.all([uploadOnly(counts.map((count) => 2 * count)), download()]))[0];
-  return race({ cpu: () => oursToCPU(url), cpuLimit: fill, f16: () => ours(url, { output: 'f16' }), f16Limit: upload }, 3);
+  const upload = async () =>
+    (await Promise.all([uploadOnly(counts.map((count) => 2 * count)), download()]))[0];
+  return race(
+    { cpu: () => oursToCPU(url), cpuLimit: fill, f16: () => ours(url, { output: 'f16' }), f16Limit: upload },
+    3,
+  );
 }
 
 /** A model that is already in memory, beside one `writeBuffer` for each tensor. */

@@ -18,10 +18,10 @@ export async function tiny(session) {
 }
 
 export async function placed({ server, call }) {
-  server.files['/real.gguf'] = readFileSync(`${ensureRealModels()}/SmolLM2-135M-Q4_K_M.gguf`);
+  server.files['/real.gguf'] = readFileSync(`${ensureRealModels()}/gpt2-Q4_K_M.gguf`);
   const { times, requests } = await call('placing', 'placed', server.url('/real.gguf'));
   table(
-    'Placing SmolLM2-135M Q4_K_M, from a URL',
+    'Placing GPT-2 Q4_K_M, from a URL',
     ['Config', 'ms', "Against a plain load's time", 'Requests'],
     Object.entries(times).map(([name, time]) => [name, time, ratio(time, times.plain), `${requests[name]}`]),
   );
@@ -35,7 +35,11 @@ export async function decoded(session) {
   };
   const rows = [];
   for (const [name, file] of Object.entries(models)) {
-    const { cpu, cpuLimit, f16, f16Limit } = await session.call('placing', 'decoded', serve(session, 'decoded.gguf', file));
+    const { cpu, cpuLimit, f16, f16Limit } = await session.call(
+      'placing',
+      'decoded',
+      serve(session, 'decoded.gguf', file),
+    );
     rows.push([name, cpu, percent(cpuLimit, cpu), f16, percent(f16Limit, f16)]);
   }
   table(

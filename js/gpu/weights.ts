@@ -1,37 +1,10 @@
 // Builds the public description of a weight on the GPU.
+
+import { deliveredLocation } from '../load/delivered.js';
 import type { Form, NamedLocation, WeightPlan } from '../load/planned.js';
-import type { TensorLocation } from '../location.js';
 import type { SplitWeightBuffer, WeightBuffer, Whole } from '../results.js';
 
 export type AnyWeight = WeightBuffer | SplitWeightBuffer;
-
-/** Weights that share a plan share these too. */
-const locations = new WeakMap<Form, TensorLocation>();
-
-/** What tells how a tensor's codes are read, for as many of them as were delivered. */
-function storedFields({ storage, sourceTransform, scheme }: TensorLocation, { forms }: WeightPlan) {
-  const companions = storage?.companions?.filter(({ role }) => forms.some((form) => form.companion === role));
-  return {
-    ...(storage && { storage: { ...storage, ...(companions && { companions }) } }),
-    ...(sourceTransform && { sourceTransform }),
-    ...(scheme && { scheme }),
-  };
-}
-
-function locationOf(form: Form, tensor: TensorLocation, plan: WeightPlan): TensorLocation {
-  const { dtype, shape, byteLength, byColumns, asStored, companion } = form;
-  const turned = tensor.originalShape && !companion && [...shape.slice(0, -2), ...shape.slice(-2).reverse()];
-  const location = Object.freeze({
-    dtype,
-    shape,
-    size: byteLength,
-    layout: byColumns ? ('column' as const) : ('row' as const),
-    ...(byColumns && turned && { originalShape: turned }),
-    ...(asStored && !companion && storedFields(tensor, plan)),
-  });
-  locations.set(form, location);
-  return location;
-}
 
 /** `placeOf` gives the place of each of the weight's outputs. */
 export function describeWeight(
@@ -42,7 +15,7 @@ export function describeWeight(
 ): AnyWeight {
   const describe = (form: Form): AnyWeight => {
     const { name: dtype, shape, byteLength, outputs } = form;
-    const location = locations.get(form) ?? locationOf(form, tensor, plan);
+    const location = deliveredLocation(form, tensor, plan);
     const layout = form.byColumns ? 'column' : 'row';
     const label = tensor.name;
     if (split) {

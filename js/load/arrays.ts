@@ -2,7 +2,8 @@
 import { bytesOf, isAbsent } from '../checks.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { TypedArray } from '../options.js';
-import type { Form, PlannedLoad } from './planned.js';
+import { deliveredLocation } from './delivered.js';
+import type { Form, NamedLocation, PlannedLoad } from './planned.js';
 import type { Destination } from './run.js';
 
 type ArrayConstructor = { new (length: number | ArrayBufferLike): TypedArray; BYTES_PER_ELEMENT: number };
@@ -60,22 +61,24 @@ export class ArrayDestination implements Destination<TypedArray> {
     }
   }
 
-  /** Codes carry their companions, in the form that `loadTensorToCPU` takes back. */
+  /** Codes carry their location and their companions, in the form that `loadTensorToCPU` takes back. */
   take(weight: number): TypedArray {
     const array = this.#filling.get(weight) as TypedArray;
-    const { forms } = this.#load.planOf(weight);
+    const plan = this.#load.planOf(weight);
+    const locationOf = (form: Form) =>
+      deliveredLocation(form, this.#load.tensors[weight] as NamedLocation, plan);
     const companions: Record<string, object> = {};
-    for (const [i, { companion, dtype, shape, byteLength, bigEndian }] of forms.entries()) {
+    for (const [i, form] of plan.forms.entries()) {
       const number = this.#numberOf(weight, i);
-      if (companion) {
-        const location = { dtype, shape, size: byteLength, ...(bigEndian && { bigEndian }) };
-        companions[companion] = { bytes: this.buffers.get(number), location };
-      }
+      if (form.companion)
+        companions[form.companion] = { bytes: this.buffers.get(number), location: locationOf(form) };
       this.buffers.delete(number);
     }
     this.#filling.delete(weight);
-    return forms[1]
-      ? Object.defineProperty(array, 'companions', { value: companions, configurable: true })
-      : array;
+    if (plan.forms.length === 1) return array;
+    return Object.defineProperties(array, {
+      companions: { value: companions, configurable: true },
+      location: { value: locationOf(plan.forms[0]), configurable: true },
+    });
   }
 }

@@ -3,7 +3,7 @@ import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
 import { breathe, taskIsLong } from '../async/pace.js';
 import type { TransferOptions } from '../options.js';
-import type { ModelFile, Ready } from '../transfer/reads.js';
+import type { ModelFile, Ready, TransferMode } from '../transfer/reads.js';
 import { transferReads } from '../transfer/transfer.js';
 import { check, type LentBuffers, wasm, withSlots } from '../wasm.js';
 import type { PlannedLoad } from './planned.js';
@@ -39,7 +39,7 @@ export interface Destination<Result> {
 
 /** Where the stored bytes are: in a model's files, or all in hand. */
 export type Supply =
-  | { readonly files: readonly ModelFile[]; readonly ordered?: boolean; readonly sequential?: boolean }
+  | ({ readonly files: readonly ModelFile[] } & Omit<TransferMode, 'waitsForCaller'>)
   | { readonly inHand: Uint8Array[] };
 
 export interface RunSetup<Result> extends Pick<TransferOptions, 'onProgress'> {
@@ -81,7 +81,7 @@ class LoadRun<Result> {
 
   async run(): Promise<void> {
     const { supply, stream, destination } = this.setup;
-    if (stream && 'files' in supply && supply.ordered) {
+    if ('files' in supply && supply.ordered) {
       this.#nextInOrder = 0;
       this.#finishInOrder();
     } else {
@@ -94,8 +94,8 @@ class LoadRun<Result> {
       );
     } else {
       await this.#runSteps({ steps: [], bytes: [], inOrder: true });
-      const { files, ordered, sequential } = supply;
-      const options = { ordered, sequential, waitsForCaller: !!stream };
+      const { files, ...mode } = supply;
+      const options = { ...mode, waitsForCaller: !!stream };
       await transferReads(files, this.steps, this.operation, (ready) => this.#runSteps(ready), options);
     }
     await destination.settle?.();

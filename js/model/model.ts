@@ -56,7 +56,7 @@ function toCPU(reader: TensorReader, options: Pick<CPUOptions, 'out' | 'q4kLayou
 
 function wholeModel(reader: TensorReader, config: PlanConfig) {
   checkWholeModelConfig(config);
-  return { weights: chooseWeights(reader.catalog, config), ordered: Array.isArray(config.filter) };
+  return { weights: chooseWeights(reader.catalog, config) };
 }
 
 /** Nothing is checked or started until the first item is asked for. */
@@ -69,7 +69,8 @@ function stream<Result>(
   return pulled(async (offer, stop) => {
     const options = record(given, 'options');
     const stream = (name: string, claim: () => Result) => offer(() => item(name, claim()));
-    await reader.load({ ...route(options), ...wholeModel(reader, options), stream }, options, stop);
+    const ordered = Array.isArray(options.filter);
+    await reader.load({ ...route(options), ...wholeModel(reader, options), stream, ordered }, options, stop);
   });
 }
 
@@ -82,7 +83,8 @@ async function loadOne<Result>(
   refuseOptions(options, ['fuse', 'companions'], "a call for one of a model's tensors");
   const tensor = reader.find(name, flag(options.stored, 'stored'));
   const weights = [reader.part(tensor, options.output, selectedRuns(options, name))];
-  return (await reader.load({ ...route, weights }, options))[0] as Result;
+  const sparing = !!(options.rowIndices ?? options.experts);
+  return (await reader.load({ ...route, weights, sparing }, options))[0] as Result;
 }
 
 /** An open model. Only its headers have been read; each load reads the bytes that it needs. */

@@ -9,7 +9,7 @@ import { pace, type RunSetup, runLoad } from '../load/run.js';
 import type { LoadSettings } from '../load/settings.js';
 import type { ModelTensor } from '../location.js';
 import type { Output, PlanConfig, TransferOptions } from '../options.js';
-import type { ModelFile } from '../transfer/reads.js';
+import type { ModelFile, TransferMode } from '../transfer/reads.js';
 import { chooseWeights, type Fusion, findTensor, type Member } from './choose.js';
 import type { Located } from './locate.js';
 
@@ -21,13 +21,11 @@ export interface PartOfTensor extends Member {
   readonly part?: SelectedRuns | undefined;
 }
 
-export interface ModelLoad<Result> extends Omit<RunSetup<Result>, 'supply' | 'onProgress'> {
+export interface ModelLoad<Result>
+  extends Omit<RunSetup<Result>, 'supply' | 'onProgress'>,
+    Omit<TransferMode, 'waitsForCaller'> {
   readonly settings: LoadSettings;
   readonly weights: Iterable<PartOfTensor | Fusion>;
-  /** Whether to fetch and yield the weights in their order. */
-  readonly ordered?: boolean;
-  /** Whether to read the files in their order, over one connection. */
-  readonly sequential?: boolean | undefined;
 }
 
 export function addWeight(load: PlannedLoad, weight: PartOfTensor | Fusion): void {
@@ -65,7 +63,7 @@ export class TensorReader {
 
   /** Resolves to the results in the order of the weights, unless they are streamed. */
   async load<Result>(
-    { settings, weights, ordered, sequential, destination, stream }: ModelLoad<Result>,
+    { settings, weights, destination, stream, ...mode }: ModelLoad<Result>,
     { signal, onProgress }: TransferOptions,
     stop?: AbortSignal,
   ): Promise<Result[]> {
@@ -77,7 +75,7 @@ export class TensorReader {
           addWeight(load, weight);
           if (load.tensors.length % WEIGHTS_AT_ONCE === 0) await pace(operation);
         }
-        const supply = { files: this.files, ordered, sequential };
+        const supply = { files: this.files, ...mode };
         return await runLoad(load, operation, { supply, destination, stream, onProgress });
       } finally {
         load.delete();

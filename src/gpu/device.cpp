@@ -39,7 +39,7 @@ void Device::submit(WGPUCommandEncoder encoder) const {
 }
 
 Reference<WGPUComputePipeline> Device::pipeline(const Dtype& dtype, Entry entry, bool scaled) const {
-  static constexpr std::array kEntryNames = {"decode_aligned", "decode_ragged", "write_tail"};
+  static constexpr std::array kEntryNames = {"decode_aligned", "decode_ragged", "write_tail", "write_lines"};
   const auto entry_index = static_cast<size_t>(entry);
   const auto key =
       static_cast<uint32_t>((&dtype - all_dtypes().data()) * 8 + entry_index * 2 + (scaled ? 1 : 0));

@@ -38,7 +38,7 @@ using Reference = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 using OwnedBuffer = std::unique_ptr<WGPUBufferImpl, Destroy>;
 
 /// The entry points of shaders/decode.wgsl.
-enum class Entry : uint8_t { Aligned, Ragged, Tail };
+enum class Entry : uint8_t { Aligned, Ragged, Tail, Lines };
 
 class Device {
  public:

@@ -4,6 +4,8 @@ namespace tensorferry {
 namespace {
 
 constexpr size_t kMostHeldBytes = 256 * 1024;
+/// What one dispatch binds of an output. That is within any binding limit, and under 65,535 workgroups.
+constexpr uint64_t kMostScatteredSpan = 16 * kMiB;
 
 }  // namespace
 
@@ -27,6 +29,27 @@ void BufferWriter::write(uint32_t output, uint64_t offset, Bytes bytes) {
   if (head > 0) write_in_word(output, offset, bytes.first(head));
   if (words > 0) write_words(load_.placement().places[output], offset + head, bytes.subspan(head, words));
   if (head + words < bytes.size()) write_in_word(output, offset + head + words, bytes.subspan(head + words));
+}
+
+void BufferWriter::write_lines(uint32_t output, uint64_t offset, Bytes bytes, size_t width, uint64_t stride) {
+  const Place& place = load_.placement().places[output];
+  if (width >= kSmallBytes || !load_.placement().buffers[place.buffer].bindable) {
+    OutputWriter::write_lines(output, offset, bytes, width, stride);
+    return;
+  }
+  const uint64_t lines_at_once = std::max<uint64_t>(kMostScatteredSpan / stride, 1);
+  for (uint64_t line = 0; line * width < bytes.size(); line += lines_at_once) {
+    const uint64_t lines = std::min<uint64_t>(lines_at_once, bytes.size() / width - line);
+    const Bytes staged = bytes.subspan(line * width, lines * width);
+    batch_.reserve(staged.size());
+    const Task task{.count = static_cast<uint32_t>(staged.size() / 4),
+                    .codes = batch_.allocate(staged.size()),
+                    .row_bytes = static_cast<uint32_t>(stride),
+                    .columns = static_cast<uint32_t>(width / 4)};
+    device_.write(batch_.staging(), task.codes, staged);
+    batch_.dispatch(*find_dtype("F32"), Entry::Lines, task, task.count, buffer(place.buffer),
+                    {place.offset + offset + line * stride, (lines - 1) * stride + width});
+  }
 }
 
 void BufferWriter::write_in_word(uint32_t output, uint64_t offset, Bytes bytes) {

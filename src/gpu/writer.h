@@ -20,6 +20,7 @@ class BufferWriter final : public OutputWriter {
       : load_(load), device_(device), batch_(batch), lend_(lend) {}
 
   void write(uint32_t output, uint64_t offset, Bytes bytes) override;
+  void write_lines(uint32_t output, uint64_t offset, Bytes bytes, size_t width, uint64_t stride) override;
   /// Queues the small writes that are being held.
   void flush();
   /// Valid until another buffer is asked for or written.

@@ -16,7 +16,31 @@ void write(const Job& job, uint64_t position, Bytes bytes, OutputWriter& writer)
   });
 }
 
+/// `first_row` is the row of the form at which the tile's own first row goes.
+void write_tile(const Job& job, uint32_t form, uint64_t first_row, const AffineTile& tile, uint64_t row_bytes,
+                OutputWriter& writer) {
+  const size_t width = tile.bytes_in_row.count;
+  for (uint64_t done = 0; done < tile.rows.count && width > 0;) {
+    const Piece piece =
+        job.plan.piece_at(form, {}, {(first_row + done) * row_bytes, (tile.rows.count - done) * row_bytes});
+    const uint64_t rows = piece.bytes.count / row_bytes;
+    const uint32_t output = job.first_output + piece.output;
+    const Bytes bytes = Bytes(tile.bytes).subspan(done * width, rows * width);
+    if (width == row_bytes) {
+      writer.write(output, piece.bytes.first, bytes);
+    } else {
+      writer.write_lines(output, piece.bytes.first + tile.bytes_in_row.first, bytes, width, row_bytes);
+    }
+    done += rows;
+  }
+}
+
 }  // namespace
+
+void OutputWriter::write_lines(uint32_t output, uint64_t offset, Bytes bytes, size_t width, uint64_t stride) {
+  for (size_t at = 0; at < bytes.size(); at += width, offset += stride)
+    write(output, offset, bytes.subspan(at, width));
+}
 
 Result<const ScaleGrid*> Converter::read_grid(const Storage& storage, Range range, const Inputs& inputs) {
   if (!storage.scaling) return nullptr;
@@ -67,9 +91,24 @@ Status Converter::compare(const Job& job) {
   return {};
 }
 
+Status Converter::transcode(const Job& job, const Inputs& inputs, OutputWriter& writer) {
+  const Storage& storage = job.storage();
+  const AffineLayout layout = *AffineLayout::of(storage);
+  const uint64_t columns = storage.codes.columns;
+  const Range values = job.step.source;
+  TF_CHECK(transcoder_.transcode(storage, layout, {values.first / columns, values.count / columns}, inputs));
+  const uint64_t first_row = job.step.position / layout.row_bytes(AffinePart::Codes);
+  // The plan has its forms in this order.
+  for (const AffinePart part : {AffinePart::Codes, AffinePart::Scales, AffinePart::Biases})
+    write_tile(job, static_cast<uint32_t>(part), first_row, transcoder_.tile(part), layout.row_bytes(part),
+               writer);
+  return {};
+}
+
 Status Converter::convert(const Job& job, const Inputs& inputs, OutputWriter& writer) {
   const Feed& feed = job.feed();
   const Step& step = job.step;
+  if (feed.method == Method::Transcode) return transcode(job, inputs, writer);
   if (!feed.decodes()) {
     stored_.resize(step.source.count);
     inputs.read(feed.source.input, step.source, stored_.data());

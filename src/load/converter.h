@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "affine/transcoder.h"
 #include "codec/value_sink.h"
 #include "core/bytes.h"
 #include "load/load.h"
@@ -15,6 +16,8 @@ class OutputWriter {
  public:
   virtual ~OutputWriter() = default;
   virtual void write(uint32_t output, uint64_t offset, Bytes bytes) = 0;
+  /// Writes `bytes` as lines of `width`, each `stride` after the last. All three sizes are whole words.
+  virtual void write_lines(uint32_t output, uint64_t offset, Bytes bytes, size_t width, uint64_t stride);
 };
 
 class Converter {
@@ -39,9 +42,11 @@ class Converter {
   /// The first `count` of `values_`, as that type.
   Result<Bytes> encode(const Dtype& type, size_t count);
   Status compare(const Job& job);
+  Status transcode(const Job& job, const Inputs& inputs, OutputWriter& writer);
 
   std::vector<uint8_t> stored_;
   ScaleGrid grid_;
+  AffineTranscoder transcoder_;
   std::map<std::pair<uint32_t, uint64_t>, Expected> expected_;  ///< By output and position.
   alignas(16) std::array<float, kSliceValues> values_;
   alignas(16) std::array<uint8_t, kSliceValues * 2> encoded_;  ///< Room for any form but f32.

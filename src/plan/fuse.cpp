@@ -48,7 +48,7 @@ struct Fusion {
         return differs(form.companion ? "its companions" : "its type");
       feed.member = static_cast<uint32_t>(member);
       feed.form = static_cast<uint32_t>(joined - weight.forms.begin());
-      const bool shared = form.companion && is_shared(storage, *form.companion);
+      const bool shared = keeps_codes && form.companion && is_shared(storage, *form.companion);
       if (member == 0) {
         weight.forms.push_back(form);
         shared_forms.push_back(shared);
@@ -81,17 +81,18 @@ struct Fusion {
 
   [[nodiscard]] Status check_kind(size_t member, const Plan& part) const {
     const Tensor& tensor = tensors[requests[member].tensor];
-    const bool by_columns = requests[member].by_columns;
+    const bool by_columns = part.forms[0].by_columns;
     if (by_columns && (tensor.shape.size() != 2 || tensor.extra().original_shape.empty())) {
       return fail(ErrorCode::InvalidArgument,
                   {"it is stored by columns, and its rows cannot be told apart, so it cannot be fused."});
     }
-    if (by_columns != requests[0].by_columns || (tensor.shape.size() < 2) != (first.shape.size() < 2))
+    if (by_columns != first_by_columns || (tensor.shape.size() < 2) != (first.shape.size() < 2))
       return differs("its layout and row length");
     const auto delivered = std::ranges::count_if(
         part.forms, [](const Form& form) { return form.companion != CompanionRole::Shape; });
     if (member == 0) return {};
     if (part.forms[0].matrix.dtype != weight.forms[0].matrix.dtype) return differs("its type");
+    if (part.forms[0].group_size != weight.forms[0].group_size) return differs("its group size");
     if (std::cmp_not_equal(delivered, weight.forms.size()) ||
         (part.forms[0].as_stored && tensor.extra().transform) !=
             (weight.forms[0].as_stored && first.extra().transform))
@@ -171,8 +172,9 @@ struct Fusion {
 
   const Tensors& tensors;
   std::span<const Request> requests;
+  bool first_by_columns;
   const Tensor& first = tensors[requests[0].tensor];
-  bool side_by_side = requests[0].by_columns || first.shape.size() < 2;
+  bool side_by_side = first_by_columns || first.shape.size() < 2;
   Plan weight{.is_whole = false};
   std::vector<uint8_t> shared_forms;
 };
@@ -180,12 +182,13 @@ struct Fusion {
 }  // namespace
 
 Result<Plan> fuse(const Tensors& tensors, std::span<const Request> requests, std::vector<Plan> plans) {
-  Fusion fusion{tensors, requests};
+  Fusion fusion{tensors, requests, plans[0].forms[0].by_columns};
   for (size_t i = 0; i < plans.size(); ++i) {
     if (auto added = fusion.add(i, plans[i]); !added)
       return in_tensor(tensors[requests[i].tensor].name, added.error());
   }
   fusion.finish_interleaving();
+  fusion.weight.kept_because = plans[0].kept_because;
   return std::move(fusion.weight);
 }
 

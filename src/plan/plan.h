@@ -12,7 +12,9 @@ struct Form {
 
   PackedMatrix matrix;  ///< The type and the packing of the delivered bytes.
   Shape shape;
-  bool as_stored = true;  ///< False for values that were decoded, or that were asked for in their own type.
+  bool as_stored = true;    ///< False for values that were decoded, or that were asked for in their own type.
+  bool by_columns = false;  ///< The values are in the order of the transposed weight.
+  uint64_t group_size = 0;  ///< For the codes of the affine form, how many share a scale.
   std::optional<CompanionRole> companion;
   uint32_t first_output = 0;
   uint32_t output_count = 0;  ///< More than 1 only under `split`.
@@ -26,10 +28,12 @@ struct Output {
 };
 
 enum class Method : uint8_t {
-  Copy,     ///< Stored bytes, unchanged.
-  Swap,     ///< Stored bytes, turned little-endian.
-  Adopt,    ///< The caller's filled GPU buffer is the result.
-  Compare,  ///< Writes nothing. Fused tensors share one copy of these bytes, so theirs must be the same.
+  Copy,       ///< Stored bytes, unchanged.
+  Swap,       ///< Stored bytes, turned little-endian.
+  Adopt,      ///< The caller's filled GPU buffer is the result.
+  Compare,    ///< Writes nothing. Fused tensors share one copy of these bytes, so theirs must be the same.
+  Byproduct,  ///< It has no steps: those of a Transcode fill its form.
+  Transcode,  ///< Whole rows to the affine form. Each step writes codes, scales and biases.
   DecodeOnCpu,
   DecodeOnGpu,
 };
@@ -43,7 +47,7 @@ struct Interleaving {
 
 /// What one stored tensor gives to one form.
 struct Feed {
-  [[nodiscard]] bool decodes() const { return method >= Method::DecodeOnCpu; }
+  [[nodiscard]] bool decodes() const { return method >= Method::Transcode; }
 
   uint32_t member = 0;  ///< Which of the weight's tensors.
   uint32_t form = 0;
@@ -81,7 +85,8 @@ struct Plan {
   std::vector<Feed> feeds;
   std::vector<Step> steps;
   uint64_t fetch_bytes = 0;
-  bool is_whole = true;  ///< Nothing is left out, repeated or reordered.
+  const char* kept_because = nullptr;  ///< Why a weight is not in the affine form that was asked for.
+  bool is_whole = true;                ///< Nothing is left out, repeated or reordered.
 };
 
 /// Plans one weight: the selected part of one tensor, or the fusion of several whole ones.

@@ -16,6 +16,11 @@ struct TensorPlanner {
     if (selection.elements) return add_elements();
     TF_TRY(selected, SelectedRows::of(selection, tensor, codes(), transposed));
     plan.is_whole = selected.runs.size() == 1 && selected.runs[0] == Range{0, codes().rows};
+    if (request.affine) {
+      const auto layout = affine_layout();
+      if (layout) return add_affine_forms(plan, *layout, selected);
+      plan.kept_because = layout.error();
+    }
     TF_CHECK(add_weight(request.form, selected));
     if (request.also_stored) TF_CHECK(add_weight(nullptr, selected));
     if (request.form != nullptr) return {};
@@ -63,6 +68,15 @@ struct TensorPlanner {
     return shader_can && shader_should ? Method::DecodeOnGpu : Method::DecodeOnCpu;
   }
 
+  [[nodiscard]] std::expected<AffineLayout, const char*> affine_layout() const {
+    const auto layout = AffineLayout::of(storage());
+    if (layout && request.by_columns && !layout->transposes)
+      return std::unexpected("kept as stored, because its blocks run along its output features");
+    if (layout && codes().big_endian && !codes().dtype->big_endian)
+      return std::unexpected("kept as stored, because its byte order is not known");
+    return layout;
+  }
+
   void add_form(Form form, Feed feed) {
     feed.form = static_cast<uint32_t>(plan.forms.size());
     plan.forms.push_back(std::move(form));
@@ -73,12 +87,12 @@ struct TensorPlanner {
     TF_TRY(method, choose_method(type));
     Form form{.matrix = type != nullptr ? PackedMatrix{.dtype = type, .columns = codes().columns} : codes(),
               .shape = selected.shape,
-              .as_stored = type == nullptr};
+              .as_stored = type == nullptr,
+              .by_columns = request.by_columns};
     form.matrix.rows = total_count(selected.runs);
     Feed feed{.method = method, .source = codes()};
     if (feed.decodes()) {
-      for (const Range rows : selected.runs)
-        feed.runs.push_back({rows.first * codes().columns, rows.count * codes().columns});
+      feed.runs = selected.values(codes().columns);
       // A dispatch costs as much as decoding this many values on the CPU.
       constexpr uint64_t kValuesWorthADispatch = 65536;
       const bool scattered =

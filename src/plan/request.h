@@ -37,6 +37,7 @@ enum class Processor : uint8_t { Auto, Gpu, Cpu };
 struct Request {
   TensorIndex tensor = 0;
   const Dtype* form = nullptr;  ///< A type that has an encoder; null to keep the stored type.
+  bool affine = false;          ///< In place of the stored type, wherever the weight has an affine form.
   bool verbatim = false;        ///< Arrays keep the file's byte order, and codes may lack their companions.
   bool also_stored = false;     ///< The stored bytes are delivered beside `form`.
   bool by_columns = false;      ///< The values are in the order of the transposed weight.

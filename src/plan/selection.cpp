@@ -88,6 +88,12 @@ Result<SelectedRows> SelectedRows::of(const Selection& selection, const Tensor& 
   return selected;
 }
 
+std::vector<Range> SelectedRows::values(uint64_t columns) const {
+  std::vector<Range> scaled = runs;
+  for (Range& run : scaled) run = {run.first * columns, run.count * columns};
+  return scaled;
+}
+
 Result<std::vector<Range>> stored_bytes_of(const PackedMatrix& matrix, std::span<const Range> runs) {
   const uint64_t unit = matrix.row_unit();
   std::vector<Range> bytes;

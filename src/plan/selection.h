@@ -15,6 +15,9 @@ struct SelectedRows {
   [[nodiscard]] Result<std::vector<Range>> of_companion(const Tensor& tensor, const Storage& storage,
                                                         const StoredCompanion& companion) const;
 
+  /// The runs as values, in rows of that length.
+  [[nodiscard]] std::vector<Range> values(uint64_t columns) const;
+
   Shape shape;
   std::vector<Range> runs;    ///< Never none, but perhaps one that is empty.
   bool whole_experts = true;  ///< No run starts or ends inside the last two dimensions.

@@ -69,9 +69,28 @@ void keep_shaders_to_whole_words(Plan& plan) {
   }
 }
 
+/// Steps of whole rows. Those of a weight that is turned on its side each write to all of its rows.
+void add_transcoding_steps(Plan& plan, uint32_t index) {
+  const Feed& feed = plan.feeds[index];
+  const Storage& storage = plan.members[feed.member];
+  const AffineLayout layout = *AffineLayout::of(storage);
+  const uint64_t columns = feed.source.columns;
+  const uint64_t unit = layout.transposes ? AffineLayout::kBandRows : 1;
+  const uint64_t length = std::max(round_down(step_length(storage, feed) / columns, unit), unit) * columns;
+  uint64_t position = feed.position;
+  for (const Range run : feed.runs) {
+    for (uint64_t first = run.first; first < run.end(); first += length) {
+      const uint64_t count = std::min(length, run.end() - first);
+      plan.steps.push_back({.feed = index, .source = {first, count}, .position = position});
+      if (!layout.transposes) position += count / columns * layout.row_bytes(AffinePart::Codes);
+    }
+  }
+}
+
 void add_steps(Plan& plan, uint32_t index) {
   const Feed& feed = plan.feeds[index];
   if (feed.method == Method::Adopt || feed.source.elements() == 0) return;
+  if (feed.method == Method::Transcode) return add_transcoding_steps(plan, index);
   const Dtype& type = *plan.forms[feed.form].matrix.dtype;
   const uint64_t length = step_length(plan.members[feed.member], feed);
   uint64_t position = feed.position;
@@ -136,9 +155,8 @@ Status cut(Plan& plan, const Config& config) {
   if (config.input_on_gpu && !std::ranges::all_of(plan.steps, [&plan](const Step& step) {
         return can_read_gpu_input(plan, step);
       })) {
-    return fail(
-        ErrorCode::InvalidArgument,
-        {"bytes in a GPUBuffer cannot be quantized, or cut inside a 32-bit word. Pass them as an array."});
+    return fail(ErrorCode::InvalidArgument, {"bytes in a GPUBuffer cannot be quantized, made affine, or cut "
+                                             "inside a 32-bit word. Pass them as an array."});
   }
   count_new_bytes(plan, config);
   return {};

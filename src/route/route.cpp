@@ -28,6 +28,10 @@ Result<Route> route_for_output(const Tensor& tensor, OutputChoice output, const 
   if ((is_exact && to_gpu) || ((is_exact || kind == DtypeKind::RawOnly) && !asks_for_floats))
     return Route{.reason = "kept as stored, because f32 cannot hold its values"};
 
+  if (output == Affine) {
+    if (tensor.shape.size() < 2) return Route::to("F32", "f32, because a vector is not a weight matrix");
+    return Route{.request = {.affine = true}, .reason = "the output asked for"};
+  }
   if (output == Q8_0 || output == Q4_0) {
     return quantized(tensor, *find_dtype(output == Q8_0 ? "Q8_0" : "Q4_0"), is_by_columns(tensor, switches));
   }

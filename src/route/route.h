@@ -7,7 +7,7 @@
 namespace tensorferry {
 
 /// The public `output`.
-enum class OutputChoice : uint8_t { Auto, Raw, F32, F16, Q8_0, Q4_0 };
+enum class OutputChoice : uint8_t { Auto, Raw, F32, F16, Q8_0, Q4_0, Affine };
 
 Result<Route> choose_route(const Tensors& tensors, TensorIndex index, OutputChoice output,
                            const Switches& switches, const Config& config);

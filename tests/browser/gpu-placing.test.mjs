@@ -34,6 +34,7 @@ gpuTest(
         ['f16', 'gpu', true],
         ['f32', 'cpu', false],
         ['q4_0', 'cpu', true],
+        ['affine', 'cpu', true],
       ]) {
         const plain = await model.loadToGPU({ device, output, decodeOn: 'cpu' });
         const config = { device, output, decodeOn, split };
@@ -44,12 +45,22 @@ gpuTest(
         t.assertEqual(model.plan({ ...config, target: arena(device, 0, own.buffer).target }).gpuBytes, 0);
 
         const pieces = [...packed.tensors.values()].flatMap(piecesOf);
-        t.assertEqual([...new Set(pieces.map(({ buffer }) => buffer))].map(({ size }) => size), [gpuBytes]);
-        t.assertEqual(pieces.filter(({ offset }) => offset % device.limits.minStorageBufferOffsetAlignment), []);
+        t.assertEqual(
+          [...new Set(pieces.map(({ buffer }) => buffer))].map(({ size }) => size),
+          [gpuBytes],
+        );
+        t.assertEqual(
+          pieces.filter(({ offset }) => offset % device.limits.minStorageBufferOffsetAlignment),
+          [],
+        );
         for (const [name, weight] of plain.tensors) {
           const expected = await payloadOf(device, weight);
           for (const other of [packed, aimed])
-            t.assertSame(await payloadOf(device, other.tensors.get(name)), expected, `${fixture} ${name} ${output}`);
+            t.assertSame(
+              await payloadOf(device, other.tensors.get(name)),
+              expected,
+              `${fixture} ${name} ${output}`,
+            );
         }
         for (const weights of [plain, packed, aimed]) weights.destroy();
         await own.assertGapsUntouched();
@@ -86,7 +97,9 @@ gpuTest(
           });
           if (!weights) return;
           const weight = weights.data ?? weights.tensors.get('fused');
-          t.assertSame(await valuesOf(device, weight), expected, `${fixture} ${name} ${what}`, { signedZeros: false });
+          t.assertSame(await valuesOf(device, weight), expected, `${fixture} ${name} ${what}`, {
+            signedZeros: false,
+          });
           for (const each of weights.allocatedBuffers ?? [weights]) each.destroy();
           delivered.add(`${fixture} ${what}`);
         };
@@ -104,11 +117,63 @@ gpuTest(
       }
       model.close();
     }
-    const expected = ['gptq fuse', 'awq fuse', 'ct-w4a16 fuse', 'mlx-affine fuse', 'mlx-affine rows', 'gpt-oss experts', 'ct-nvfp4 fuse', 'gguf-mixed rows'];
-    t.assertEqual(expected.filter((each) => !delivered.has(each)), []);
+    const expected = [
+      'gptq fuse',
+      'awq fuse',
+      'ct-w4a16 fuse',
+      'mlx-affine fuse',
+      'mlx-affine rows',
+      'gpt-oss experts',
+      'ct-nvfp4 fuse',
+      'gguf-mixed rows',
+    ];
+    t.assertEqual(
+      expected.filter((each) => !delivered.has(each)),
+      [],
+    );
   },
   modelNames,
 );
+
+gpuTest('affine fusions are stacked by output feature, whatever the stored layout', async (t) => {
+  const { valuesOf } = await import('/tests/support/placing.mjs');
+  for (const fixture of ['awq', 'mlx-affine', 'gguf-mixed']) {
+    const model = await t.openModel((await t.fetchModel(fixture)).url);
+    const config = { device: t.device, output: 'affine' };
+    const { name } = model.plan(config).tensors.find(({ dtype }) => dtype.startsWith('affine'));
+    const { data } = await model.loadTensorToGPU(name, config);
+    const once = await valuesOf(t.device, data);
+    const weights = await model.loadToGPU({
+      ...config,
+      fuse: { twice: [name, name] },
+      filter: ['twice'],
+      pack: true,
+    });
+    const twice = weights.tensors.get('twice');
+    t.assertEqual([twice.layout, twice.shape], ['row', [2 * data.shape[0], ...data.shape.slice(1)]]);
+    t.assertSame(await valuesOf(t.device, twice), [...once, ...once], fixture);
+    for (const buffer of t.device.liveBuffers) buffer.destroy();
+    model.close();
+  }
+});
+
+gpuTest('a weight of several steps is turned on its side with few writes', async (t) => {
+  const { valuesOf } = await import('/tests/support/placing.mjs');
+  const [outputs, inputs] = [4104, 600];
+  const { bytes, location, companions, expected } = t.nibbleMatrix('GPTQ', outputs, inputs, { group: 128 });
+  const { queue } = t.device;
+  let writes = 0;
+  queue.writeBuffer = (...args) => ++writes && GPUQueue.prototype.writeBuffer.apply(queue, args);
+  const config = { device: t.device, output: 'affine', companions, pack: true };
+  const { data } = await t
+    .loadTensorToGPU(bytes, location, '', config)
+    .finally(() => delete queue.writeBuffer);
+  const values = await valuesOf(t.device, data);
+  const turned = values.map((_, i) => expected[(i % inputs) * outputs + Math.floor(i / inputs)]);
+  t.assertSame(values, turned, 'exact, since each scale has few bits', { signedZeros: false });
+  t.assertEqual([data.shape, writes < 20], [[outputs, inputs], true], `${writes} writes`);
+  data.buffer.destroy();
+});
 
 gpuTest('decoded fusions have the same bytes from shaders and from the CPU, in parts too', async (t) => {
   const { payloadOf, limitedDevice } = await import('/tests/support/placing.mjs');
@@ -117,21 +182,39 @@ gpuTest('decoded fusions have the same bytes from shaders and from the CPU, in p
   for (const fixture of ['gptq', 'mlx-affine', 'gguf-mixed']) {
     const { url, tensors } = await t.fetchModel(fixture);
     const model = await t.openModel(url);
-    const matrices = [...model.tensors.values()].filter(({ name, shape }) => tensors[name] && shape.length === 2);
+    const matrices = [...model.tensors.values()].filter(
+      ({ name, shape }) => tensors[name] && shape.length === 2,
+    );
     const { layout, shape } = matrices.find(({ dtype }) => t.dtypeInfo(dtype).quantized);
     const inputs = layout === 'column' ? 0 : 1;
-    const names = matrices.filter((each) => each.layout === layout && each.shape[inputs] === shape[inputs]).map(({ name }) => name);
+    const names = matrices
+      .filter((each) => each.layout === layout && each.shape[inputs] === shape[inputs])
+      .map(({ name }) => name);
     const fuse = { all: [...names.toReversed(), names[0]] };
-    const expected = fusedValues(fuse.all.map((name) => tensors[name]), layout === 'column');
+    const expected = fusedValues(
+      fuse.all.map((name) => tensors[name]),
+      layout === 'column',
+    );
     for (const [output, bytes] of [
       ['f32', expected],
       ['f16', new Float16Array(expected)],
     ]) {
       for (const decodeOn of ['gpu', 'cpu']) {
-        const weights = await model.loadToGPU({ device, output, decodeOn, fuse, filter: ['all'], split: true });
+        const weights = await model.loadToGPU({
+          device,
+          output,
+          decodeOn,
+          fuse,
+          filter: ['all'],
+          split: true,
+        });
         const weight = weights.tensors.get('all');
         t.assertEqual([weight.shape[inputs], weight.parts.length > 1], [shape[inputs], true]);
-        t.assertSame(await payloadOf(device, weight), new Uint8Array(bytes.buffer), `${fixture} ${output} ${decodeOn}`);
+        t.assertSame(
+          await payloadOf(device, weight),
+          new Uint8Array(bytes.buffer),
+          `${fixture} ${output} ${decodeOn}`,
+        );
         weights.destroy();
       }
     }
@@ -161,7 +244,12 @@ gpuTest('tensors and rows that end inside a word are joined without a gap', asyn
   const { bytes, location, expected } = await t.fetchMatrix(t.dtypeInfo('BF16'), [4, 3]);
   const rowIndices = [3, 0, 3];
   const rows = new Float16Array(rowIndices.flatMap((row) => [...expected.subarray(3 * row, 3 * row + 3)]));
-  const result = await t.loadTensorToGPU(bytes, location, '', { device, rowIndices, output: 'f16', decodeOn: 'gpu' });
+  const result = await t.loadTensorToGPU(bytes, location, '', {
+    device,
+    rowIndices,
+    output: 'f16',
+    decodeOn: 'gpu',
+  });
   t.assertEqual(result.data.shape, [3, 3]);
   t.assertSame(await t.consume(device, result), new Uint16Array(rows.buffer));
 });
@@ -172,8 +260,14 @@ gpuTest('rows of a GPUBuffer are copied or decoded there, unless they cut a word
   const input = t.filledBuffer(device, bytes);
   const load = (config, shape = location.shape) =>
     t.loadTensorToGPU(input, { ...location, shape }, '', { device, rowIndices: [2, 0], ...config });
-  t.assertSame(await t.consume(device, await load({ output: 'raw' })), [...bytes.subarray(72), ...bytes.subarray(0, 36)]);
-  t.assertSame(await t.consume(device, await load({})), [...expected.subarray(128), ...expected.subarray(0, 64)]);
+  t.assertSame(await t.consume(device, await load({ output: 'raw' })), [
+    ...bytes.subarray(72),
+    ...bytes.subarray(0, 36),
+  ]);
+  t.assertSame(await t.consume(device, await load({})), [
+    ...expected.subarray(128),
+    ...expected.subarray(0, 64),
+  ]);
   await t.assertRejects(load({ output: 'raw' }, [6, 32]), 'INVALID_ARGUMENT');
   await t.assertRejects(load({ output: 'q8_0' }), 'INVALID_ARGUMENT');
   input.destroy();
@@ -204,7 +298,10 @@ gpuTest('pack uses as few buffers as maxBufferSize allows', async (t) => {
   const device = await limitedDevice({ maxBufferSize: 4000 });
   const model = await t.openModel('/bins.gguf');
   await model.loadToGPU({ device, pack: true });
-  t.assertEqual([...device.liveBuffers].map(({ size }) => size), [3840, 3840, 3840]);
+  t.assertEqual(
+    [...device.liveBuffers].map(({ size }) => size),
+    [3840, 3840, 3840],
+  );
   device.destroy();
   model.close();
 });
@@ -226,7 +323,9 @@ gpuTest('a bad target is refused before any data moves, with nothing allocated',
     const config = { device, output: 'raw', target };
     const error = await t.assertRejects(model.loadToGPU(config), 'INVALID_ARGUMENT', words);
     t.assertEqual([error.tensor, error.message.includes(words)], [tensor, true], error.message);
-    t.assertEqual(model.plan(config).unloadable, [{ name: tensor, code: error.code, message: error.message }]);
+    t.assertEqual(model.plan(config).unloadable, [
+      { name: tensor, code: error.code, message: error.message },
+    ]);
   }
   await t.assertRejects(model.loadToGPU({ device, target: { buffer } }), 'INVALID_ARGUMENT');
   t.assertEqual([requests, device.liveBuffers.size], [0, 1]);

@@ -63,7 +63,7 @@ void check_values(const Matrix& matrix, const Config& config, const Selection& s
   REQUIRE(joined.size() == values.size() * sizeof(float));
   size_t wrong = 0;
   for (size_t i = 0; i < values.size(); ++i) {
-    const auto actual = load<float>(&joined[i * sizeof(float)]);
+    const auto actual = tensorferry::load<float>(&joined[i * sizeof(float)]);
     const float wanted = values[i];
     wrong += actual != wanted && !(std::isnan(actual) && std::isnan(wanted));
   }

@@ -48,7 +48,7 @@ Status check_request(std::string text) {
                           .mixed_q4k = request["mixed"].flag(),
                           .q4k_layout = read_enum(request["q4kLayout"], Layout::Column)};
   const std::vector<Wanted> wanted(1 + request["fuse"].size().value_or(0) % 3,
-                                   {.output = read_enum(request["output"], OutputChoice::Q4_0)});
+                                   {.output = read_enum(request["output"], OutputChoice::Affine)});
   Selection selection;
   if (request["elements"] && wanted[0].output == OutputChoice::F32) {
     selection.elements = read_runs(request["elements"]);

@@ -35,7 +35,13 @@ test('a malformed part is refused, from a model and in hand', async () => {
     await assert.rejects(model.loadTensorToCPU('w', options), expected);
     assert.throws(() => loadTensorToCPU(new Float32Array(24), location, 'w', options), expected);
   }
-  const others = eachOf({ stored: NOT_FLAGS, onProgress: [1], signal: [{}, 1], fuse: [{}], companions: [{}] });
+  const others = eachOf({
+    stored: NOT_FLAGS,
+    onProgress: [1],
+    signal: [{}, 1],
+    fuse: [{}],
+    companions: [{}],
+  });
   for (const [option, options] of [...others, ['options', 'f16']])
     await assert.rejects(model.loadTensorToCPU('w', options), naming(option));
 });
@@ -52,7 +58,8 @@ test('a whole-model call refuses what is malformed, or is for one tensor', async
     filter: ['w', /w/, new Set(['w']), [0], false],
     output: ['f64', () => 'f64'],
   });
-  for (const [option, config] of shared) await assert.rejects(model.streamToCPU(config).next(), naming(option));
+  for (const [option, config] of shared)
+    await assert.rejects(model.streamToCPU(config).next(), naming(option));
   const routing = eachOf({
     split: NOT_FLAGS,
     pack: NOT_FLAGS,
@@ -66,7 +73,8 @@ test('a whole-model call refuses what is malformed, or is for one tensor', async
     loaderDebug: [true, { preferCpuDequant: 1 }],
     device: [{}, 'gpu'],
   });
-  for (const [option, config] of [...shared, ...routing]) assert.throws(() => model.plan(config), naming(option));
+  for (const [option, config] of [...shared, ...routing])
+    assert.throws(() => model.plan(config), naming(option));
   assert.throws(() => shouldUseFusedQ4K(location, { useFusedQ4K: 'yes' }), naming('useFusedQ4K'));
 });
 
@@ -79,7 +87,12 @@ test('keys that are not ours, and options that are undefined or null, are allowe
 test('a number that is not finite in a location is refused', () => {
   const transform = { kind: 'affine_dequant', sourceDtype: 'INT8', scale: 0.5, zeroPoint: 1 };
   const load = (more, outer) =>
-    loadTensorToCPU(Int8Array.of(5), { dtype: 'F16', shape: [1], sourceTransform: { ...transform, ...more }, ...outer });
+    loadTensorToCPU(Int8Array.of(5), {
+      dtype: 'F16',
+      shape: [1],
+      sourceTransform: { ...transform, ...more },
+      ...outer,
+    });
   assert.deepEqual(load(), Float32Array.of(2));
   for (const value of [Number.NaN, Infinity]) {
     assert.throws(() => load({ zeroPoint: value }), { code: 'INVALID_ARGUMENT', message: /zeroPoint/ });
@@ -93,7 +106,10 @@ test('a number that is not finite in a location is refused', () => {
 test('plan() and the tensors are the same after close()', async () => {
   for (const name of modelNames) {
     const closing = await openModel(modelFixture(name).path);
-    const describe = () => [[...closing.tensors], ...['raw', 'f16'].map((output) => closing.plan({ output }))];
+    const describe = () => [
+      [...closing.tensors],
+      ...['raw', 'f16'].map((output) => closing.plan({ output })),
+    ];
     const before = describe();
     closing.close();
     assert.deepEqual(describe(), before, name);
@@ -104,7 +120,10 @@ test('a model that is dropped without close() gives its memory back', async () =
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');
   const tensors = Array.from({ length: 5000 }, (_, i) => ({ name: `t${i}`, dtype: 'F32', shape: [1] }));
-  const grown = ((before) => () => memoryStats().heapUsedBytes - before)(memoryStats().heapUsedBytes);
+  const grown = (
+    (before) => () =>
+      memoryStats().heapUsedBytes - before
+  )(memoryStats().heapUsedBytes);
   await (async () => {
     const dropped = await openModel(ggufFile({ tensors }).bytes());
     await dropped.loadTensorToCPU('t1');

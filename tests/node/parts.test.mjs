@@ -31,7 +31,11 @@ for (const fixture of modelNames) {
         const label = `${name} ${JSON.stringify(part)}`;
         const options = { ...part, output: 'f32' };
         assertSame(await model.loadTensorToCPU(name, options), expected, label);
-        assertSame(loadTensorToCPU(raw, location, name, { ...options, companions: raw.companions }), expected, label);
+        assertSame(
+          loadTensorToCPU(raw, location, name, { ...options, companions: raw.companions }),
+          expected,
+          label,
+        );
       };
       const width = shape.at(-1) ?? 1;
       const rowIndices = some(values.length / width);
@@ -42,7 +46,9 @@ for (const fixture of modelNames) {
         const experts = some(shape[0]);
         const expertRows = values.length / width / shape[0];
         await check({ experts: Uint32Array.from(experts) }, picked(values, expertRows * width, experts));
-        const lastRows = experts.flatMap((expert) => [expertRows - 1, 0].map((row) => expert * expertRows + row));
+        const lastRows = experts.flatMap((expert) =>
+          [expertRows - 1, 0].map((row) => expert * expertRows + row),
+        );
         await check({ experts, rowIndices: [expertRows - 1, 0] }, picked(values, width, lastRows));
       }
       const fuse = { twice: [name, name] };
@@ -85,7 +91,9 @@ test('a fused weight takes the place of its tensors, and is chosen by its name o
   assert.deepEqual((await listed(model, { fuse })).sort(), [bias, kq, norm, ['wide', 40, 41, 42]]);
   assert.deepEqual(await listed(model, { fuse, filter: ['k_bias', 'norm', 'kq', 'q'] }), [bias, norm, kq]);
   assert.deepEqual(await listed(model, { fuse, filter: ({ name }) => name === 'k' }), [kq]);
-  assert.deepEqual(await listed(model, { fuse: { q: ['q', 'k'] }, filter: ['q'] }), [['q', 0, 1, 2, 3, 10, 11]]);
+  assert.deepEqual(await listed(model, { fuse: { q: ['q', 'k'] }, filter: ['q'] }), [
+    ['q', 0, 1, 2, 3, 10, 11],
+  ]);
   const { tensors, fetchBytes } = model.plan({ fuse, filter: ['kq'], output: 'f16' });
   assert.deepEqual([tensors.map(({ name, gpuBytes }) => [name, gpuBytes]), fetchBytes], [[['kq', 16]], 28]);
   model.close();
@@ -153,7 +161,9 @@ test('a list of names is the order of a stream, unless the source cannot go back
 });
 
 test('a selection that repeats itself past a limit is refused at once', async () => {
-  const model = await openModel(ggufFile({ tensors: [{ name: 'e', dtype: 'F32', shape: [2, 2, 65536] }] }).bytes());
+  const model = await openModel(
+    ggufFile({ tensors: [{ name: 'e', dtype: 'F32', shape: [2, 2, 65536] }] }).bytes(),
+  );
   const zeros = (count) => new Uint8Array(count);
   for (const part of [{ experts: zeros(2000), rowIndices: zeros(2000) }, { experts: zeros(600_000) }])
     await assert.rejects(model.loadTensorToCPU('e', part), { code: 'LIMIT_EXCEEDED', tensor: 'e' });

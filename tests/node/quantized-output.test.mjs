@@ -16,12 +16,18 @@ test("every fixture's matrices are quantized from their library's values", async
     for (const [name, { shape, values }] of Object.entries(tensors)) {
       const tensor = model.tensors.get(name);
       const isInteger = /^[IU]\d|^F64|^BOOL/.test(tensor.dtype) && !tensor.storage;
-      if (shape.length < 2 || shape.at(-1) % 32 || isInteger || !hasRows(tensor) || !storable(values)) continue;
+      if (shape.length < 2 || shape.at(-1) % 32 || isInteger || !hasRows(tensor) || !storable(values))
+        continue;
       for (const output of ['q8_0', 'q4_0']) {
         const bytes = await model.loadTensorToCPU(name, { output });
         const isSoAlready = tensor.dtype === output.toUpperCase() && !tensor.storage;
-        const decode = (stored) => loadTensorToCPU(stored, { dtype: output, shape }).map((value) => value + 0);
-        assert.deepEqual(decode(bytes), isSoAlready ? values.map((value) => value + 0) : decode(encodeTensor(output, values)), name);
+        const decode = (stored) =>
+          loadTensorToCPU(stored, { dtype: output, shape }).map((value) => value + 0);
+        assert.deepEqual(
+          decode(bytes),
+          isSoAlready ? values.map((value) => value + 0) : decode(encodeTensor(output, values)),
+          name,
+        );
         quantized++;
       }
     }

@@ -29,7 +29,10 @@ export async function valuesOf(device, weight) {
   const companions = {};
   for (const [role, companion] of Object.entries(weight.companions ?? {}))
     companions[role] = { bytes: await read(device, ownPieces(companion)), location: companion.location };
-  return loadTensorToCPU(await read(device, ownPieces(weight)), weight.location, '', { output: 'f32', companions });
+  return loadTensorToCPU(await read(device, ownPieces(weight)), weight.location, '', {
+    output: 'f32',
+    companions,
+  });
 }
 
 /** A buffer that is handed out in places as close together as a `target` may be. */
