@@ -85,6 +85,7 @@ async function storedIn(sources: Map<number, CachedSource>): Promise<(piece: Pie
   return ({ shardIndex, offset, size }) => copies.get(shardIndex)?.stored.count(offset, offset + size) ?? 0;
 }
 
+/** @internal */
 export function cacheStatus(reader: TensorReader, { filter }: CacheStatusOptions = {}): Promise<CacheStatus> {
   return Operation.run([reader.closed], async () => {
     const pieces = piecesOf(reader, filter);
@@ -96,6 +97,7 @@ export function cacheStatus(reader: TensorReader, { filter }: CacheStatusOptions
 const storageError = (why: string) => new TensorFerryError('STORAGE', `The model cannot be stored: ${why}.`);
 const FREE_SOME = 'Free some with deleteCache(), or choose fewer tensors';
 
+/** @internal */
 export function prefetch(reader: TensorReader, options: PrefetchOptions = {}): Promise<void> {
   const { filter, signal, onProgress } = options;
   const { cache, wantsCache } = reader.located;

@@ -27,7 +27,7 @@ gpuTest(
       });
       const Values = output === 'f16' ? Float16Array : Float32Array;
       const last = await t.readBuffer(device, data.buffer, data.byteLength - 64 * Values.BYTES_PER_ELEMENT);
-      t.assertSame(new Values(last), new Values(tail.expected), `${count} values`);
+      t.assertSame(new Values(last, 0, 64), new Values(tail.expected), `${count} values`);
       t.assertEqual(data.byteLength > device.limits.maxStorageBufferBindingSize, dtype === 'Q8_0');
       data.buffer.destroy();
     }

@@ -69,7 +69,7 @@ gpuTest(
         device,
         decodeOn: 'gpu',
       });
-      assertEqual([data.shape, data.byteLength, data.buffer.size], [shape, 0, 4]);
+      assertEqual([data.shape, data.byteLength, data.buffer.size], [shape, 0, 16]);
       data.buffer.destroy();
     }
   },

@@ -24,7 +24,7 @@ test('a malformed part is refused, from a model and in hand', async () => {
     experts: [1, '1', new Set([1]), [3], Array(1), ...NOT_INDICES.map((index) => [0, index])],
     rows: [[5, 9, 20], [0, 1, 2], [1], [], 1, '01', [2, 1], [0, 13], ...NOT_INDICES.map((end) => [0, end])],
     rowIndices: [1, [12], [null], ...NOT_INDICES.map((index) => [index])],
-    output: ['F32', 'values', 'constructor', '', 0, () => 'f32'],
+    output: ['F32', 'values', 'argCount', 'constructor', '', 0, () => 'f32'],
     out: [0, '', false],
     q4kLayout: ['column', 0],
     target: [{}],
