@@ -46,10 +46,11 @@ template <class T>
 }
 
 /// Takes whole groups. Sums of differences from `pivot` are kept in f32 for a few values a lane, then in
-/// double. Falls back on scalar_moments() where that is not accurate or a value is not finite.
+/// double. Where that is not accurate it tries again about the mean that it found, and then falls back on
+/// scalar_moments(), as it does for a value that is not finite.
 /// `Centred` says that the pivot is zero, which saves the subtractions.
 template <bool Centred>
-Moments vector_moments(std::span<const float> values, float pivot) {
+Moments vector_moments(std::span<const float> values, float pivot, bool may_retry = true) {
   const F32 zero = pinned(F32{});
   F32 low = splat(values[0]), high = low;
   I32 zeros{};
@@ -80,7 +81,8 @@ Moments vector_moments(std::span<const float> values, float pivot) {
   const double shift = lane_sum(sums) / result.count;
   result.mean = pivot + shift;
   result.squared_deviations = {square - shift * shift * result.count};
-  const bool cancelled = result.squared_deviations.scaled < square / 8;
+  const bool cancelled = result.squared_deviations.scaled < square / 2;
+  if (cancelled && may_retry) return vector_moments<false>(values, static_cast<float>(result.mean), false);
   const bool underflowed = square < 1e-25;
   return cancelled || underflowed ? scalar_moments(values) : result;
 }
