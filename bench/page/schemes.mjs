@@ -1,5 +1,6 @@
-import { loadTensorToCPU, tensorByteSize } from '../../dist/index.js';
+import { dtypeInfo, loadTensorToCPU, loadTensorToGPU, tensorByteSize } from '../../dist/index.js';
 import { race, tiled } from '../timing.mjs';
+import { device, finish, upload } from './device.mjs';
 import { LARGE, storedValues } from './fixtures.mjs';
 
 const SIDE = 4096;
@@ -39,10 +40,28 @@ const w4a16 = (extras) => async () => [
 const byInput = (dtype, extras) => async () => [
   dtype,
   [128, 1],
-  { scales: await floats('F16', [32, SIDE]), zeroPoints: stored('I32', [32, SIDE / 8]), ...extras },
+  {
+    scales: await floats('F16', [32, SIDE]),
+    zeroPoints: stored('I32', [32, (SIDE * dtypeInfo(dtype).blockBytes) / dtypeInfo(dtype).blockSize / 4]),
+    ...extras,
+  },
+];
+const inBlocksOf64 = (dtype) => async () => [dtype, [64], { scales: await floats('F32', [SIDE, 64]) }];
+const shapeOf = (columns = SIDE) => [Math.floor(LARGE / columns), columns];
+const blockCount = (columns = SIDE) => Math.ceil((shapeOf(columns)[0] * columns) / 64);
+const nested = (columns) => async () => [
+  'NF4',
+  [64],
+  {
+    scales: stored('U8', [blockCount(columns)]),
+    nestedTable: await floats('F32', [256, 1]),
+    nestedScales: await floats('F32', [Math.ceil(blockCount(columns) / 256), 1]),
+  },
+  { nestedBlockSize: 256, nestedOffset: 0.25 },
+  columns,
 ];
 
-/** Each gives the codes' type, the block shape and the companions. */
+/** Each gives the codes' type, the block shape and the companions, then any more `storage` and another row length. */
 const SCHEMES = {
   ...Object.fromEntries([2, 3, 4, 5, 6, 8].map((bits) => [`MLX int${bits}`, affine(bits)])),
   MXFP4: async () => ['F4', [32], { scales: exponents([SIDE, 128]) }],
@@ -60,23 +79,53 @@ const SCHEMES = {
     groupIndex: permutedGroups(),
   }),
   'GPTQ, permuted `g_idx`': byInput('GPTQ', { groupIndex: permutedGroups() }),
+  ...Object.fromEntries([2, 3, 8].map((bits) => [`GPTQ, ${bits} bits`, byInput(`GPTQ${bits}`, {})])),
   AWQ: byInput('AWQ', {}),
+  'bitsandbytes NF4': inBlocksOf64('NF4'),
+  'bitsandbytes FP4': inBlocksOf64('FP4'),
+  'bitsandbytes NF4, nested': nested(),
+  'bitsandbytes NF4, nested, rows of 3420': nested(3420),
+  'bitsandbytes INT8': async () => [
+    'I8',
+    [SIDE],
+    { scales: await floats('F32', [SIDE, 1]) },
+    { packing: 'bitsandbytes' },
+  ],
+  'F8_E4M3 (ggml 43)': async () => ['F8_E4M3'],
 };
 
 export const names = () => Object.keys(SCHEMES);
 
+async function weight(name) {
+  const [dtype, blockShape, companions, storage, columns] = await SCHEMES[name]();
+  const given = dtype === 'F8_E4M3' ? await storedValues(dtype, LARGE) : undefined;
+  const { bytes, location } = stored(dtype, shapeOf(columns), given);
+  return { bytes, location: { ...location, storage: { blockShape, ...storage } }, companions };
+}
+
 export async function timeScheme(name) {
-  const [dtype, blockShape, companions] = await SCHEMES[name]();
-  const { bytes, location } = stored(
-    dtype,
-    [SIDE, SIDE],
-    dtype === 'F8_E4M3' ? await storedValues(dtype, LARGE) : undefined,
-  );
-  const decode = (out) => () =>
-    loadTensorToCPU(bytes, { ...location, storage: { blockShape } }, name, { companions, out });
+  const { bytes, location, companions } = await weight(name);
+  const count = location.shape[0] * location.shape[1];
+  const decode = (out) => () => loadTensorToCPU(bytes, location, name, { companions, out });
   return race({
-    fill: () => new Float32Array(LARGE).fill(1),
+    fill: () => new Float32Array(count).fill(1),
     fresh: decode(),
-    into: decode(new Float32Array(LARGE)),
+    into: decode(new Float32Array(count)),
   });
+}
+
+/** To f32 in a new buffer. The limit fills one from values that are already decoded. */
+export async function timeSchemeToGPU(name) {
+  const { bytes, location, companions } = await weight(name);
+  const values = new Float32Array(location.shape[0] * location.shape[1]).fill(1);
+  const decode = (decodeOn) => async () => {
+    const { data } = await loadTensorToGPU(bytes, location, name, {
+      device,
+      output: 'f32',
+      decodeOn,
+      companions,
+    });
+    return finish([data.buffer]);
+  };
+  return race({ fill: () => finish([upload(values)]), auto: decode('auto'), shader: decode('gpu') }, 3);
 }

@@ -9,30 +9,8 @@ import {
   seededSizes,
   streamOf,
 } from '../support/catalog.mjs';
+import { checkpoint, companions, summary, weightOf } from '../support/checkpoints.mjs';
 import { modelFixture, modelNames } from '../support/fixtures.mjs';
-import { safetensorsFile } from '../support/writers.mjs';
-
-/** A file from `{ name: [dtype, shape, data] }`. */
-const checkpoint = (tensors, metadata) =>
-  safetensorsFile({
-    metadata,
-    tensors: Object.entries(tensors).flatMap(([name, parts]) =>
-      parts ? { name, dtype: parts[0], shape: parts[1], data: parts[2] } : [],
-    ),
-  });
-
-/** The logical `p.weight` of those tensors, under those quantization settings. */
-async function weightOf(tensors, quantization_config, metadata) {
-  const model = await listModel(
-    checkpoint(tensors, metadata),
-    quantization_config && { config: { quantization_config } },
-  );
-  return model.tensors.get('p.weight');
-}
-
-const summary = ({ dtype, shape, storage }) => [dtype, shape, storage?.blockShape];
-const companions = ({ storage }) =>
-  Object.fromEntries(storage.companions.map(({ role, tensorId }) => [role, tensorId]));
 
 test('every fixture lists its logical tensors, with their shapes and schemes', async () => {
   for (const name of modelNames) {

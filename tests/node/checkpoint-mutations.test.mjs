@@ -66,7 +66,9 @@ for (const fixture of modelNames) {
     let refusals = 0;
     for (const [change, parts] of mutations(takeApart(fixture), expected, seeded(12))) {
       if (leavesAnotherValidFile(fixture, change)) continue;
-      const model = await openModel(checkpoint(parts.tensors, parts.metadata).bytes(), { config: parts.config });
+      const model = await openModel(checkpoint(parts.tensors, parts.metadata).bytes(), {
+        config: parts.config,
+      });
       for (const name of weights) {
         const { problem, shape } = model.tensors.get(name);
         refusals += Number(Boolean(problem));

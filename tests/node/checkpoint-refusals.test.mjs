@@ -117,13 +117,30 @@ test('a setting that rotates, reorders or thins the values refuses them, unless 
 });
 
 test('a sibling that is not applied refuses the weight, unless it is the job of the engine', async () => {
-  const unknown = ['global_scale', 'weight_scale_2', 'weight_offset', 'alpha', 'svdquant_lora_a', 'input_rotation'];
+  const unknown = [
+    'global_scale',
+    'weight_scale_2',
+    'weight_offset',
+    'alpha',
+    'svdquant_lora_a',
+    'input_rotation',
+  ];
   for (const name of [...unknown, 'weight.scale', 'weight_quantizer._scale'])
     assertUnsupported(await weightOf({ ...FP8, [`p.${name}`]: FLOATS }), RegExp(`"p.${name}"`));
   const twice = { 'p.weight_scale': ['F8_E4M3', [8, 1]], 'p.weight_scale_scale': ['F32', []] };
-  assertProblem(await weightOf({ ...FP8, ...twice, 'p.weight_scale': ['F8_E8M0', [8, 1]] }), /"p\.weight_scale"/);
+  assertProblem(
+    await weightOf({ ...FP8, ...twice, 'p.weight_scale': ['F8_E8M0', [8, 1]] }),
+    /"p\.weight_scale"/,
+  );
 
-  for (const name of ['p.bias', 'p.input_scale', 'p.pre_quant_scale', 'p.k_scale', 'p.lora_A.weight', 'p_gain']) {
+  for (const name of [
+    'p.bias',
+    'p.input_scale',
+    'p.pre_quant_scale',
+    'p.k_scale',
+    'p.lora_A.weight',
+    'p_gain',
+  ]) {
     const tensors = await tensorsOf({ ...FP8, [name]: FLOATS });
     assert.deepEqual([tensors.get('p.weight').problem, tensors.has(name)], [undefined, true], name);
   }
@@ -133,7 +150,9 @@ test('fused experts are held to the same rules', async () => {
   const name = 'mlp.experts.gate_up_proj';
   const expertsWith = async (siblings, shape = [2, 8, 32], settings = undefined) => {
     const named = Object.entries(siblings).map(([suffix, parts]) => [name + suffix, parts]);
-    return (await tensorsOf({ [name]: ['F8_E4M3', shape], ...Object.fromEntries(named) }, settings)).get(name);
+    return (await tensorsOf({ [name]: ['F8_E4M3', shape], ...Object.fromEntries(named) }, settings)).get(
+      name,
+    );
   };
   const each = ['F32', [2]];
   assert.equal((await expertsWith({ _scale: each, _bias: each, _input_scale: each })).scheme, 'fp8');
@@ -150,7 +169,11 @@ test('fused experts are held to the same rules', async () => {
 
 test("Model Optimizer's scales are refused where they may be swizzled", async () => {
   const nvfp4 = (rows) =>
-    inModule({ weight: ['U8', [rows, 32]], weight_scale: ['F8_E4M3', [rows, 4]], weight_scale_2: ['F32', []] });
+    inModule({
+      weight: ['U8', [rows, 32]],
+      weight_scale: ['F8_E4M3', [rows, 4]],
+      weight_scale_2: ['F32', []],
+    });
   const header = { quantization_config: '{"quant_algo": "NVFP4"}' };
   assertUnsupported(await weightOf(nvfp4(128), undefined, header), /swizzled/);
   assert.equal((await weightOf(nvfp4(128))).scheme, 'nvfp4');
@@ -159,8 +182,11 @@ test("Model Optimizer's scales are refused where they may be swizzled", async ()
 
 test('a config.json that cannot be read is named by the weights that need it', async () => {
   const beside = async (tensors, config) =>
-    (await listModel(dropped({ 'model.safetensors': checkpoint(tensors), 'config.json': config }), { onWarning() {} }))
-      .tensors.get('p.weight');
+    (
+      await listModel(dropped({ 'model.safetensors': checkpoint(tensors), 'config.json': config }), {
+        onWarning() {},
+      })
+    ).tensors.get('p.weight');
   for (const config of ['', `// A comment\n${JSON.stringify({ quantization_config: gptq })}`]) {
     for (const tensors of [GPTQ, { 'p.weight': FP8['p.weight'] }]) {
       const weight = await beside(tensors, config);

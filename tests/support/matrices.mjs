@@ -22,9 +22,9 @@ export function blockMatrix({ dtype, stored, values, blockSize }, shape, padded)
   return { bytes, location: { dtype, shape, size: bytes.length }, expected };
 }
 
-const companion = (bytes, dtype, shape) => ({ bytes, location: { dtype, shape } });
+export const companion = (bytes, dtype, shape) => ({ bytes, location: { dtype, shape } });
 const randomWords = (count, random) => new Int32Array(count).map(() => random(2 ** 32));
-const randomScales = (count, random) => new Float32Array(count).map(() => (1 + random(999)) / 1024);
+export const randomScales = (count, random) => new Float32Array(count).map(() => (1 + random(999)) / 1024);
 const nibble = (word, index) => (word >>> (4 * (index % 8))) & 15;
 
 /** W4A16 with zero points, or GPTQ, which is the same layout transposed with 0x11111111 taken from each word of zeros. */
