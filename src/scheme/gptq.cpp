@@ -59,11 +59,11 @@ class Gptq final : public Recogniser {
     }
     const uint64_t groups = draft.scales.shape[0];
     const uint64_t outputs = draft.scales.shape[1];
-    TF_TRY(bits, read_width(*zeros, groups, outputs));
+    TF_TRY(bits, read_width(draft, *zeros, groups, outputs));
     const Shape& words = draft.codes.shape;
     const uint64_t inputs = awq ? words[0] : words[0] * 32 / bits;
     if (words[1] != (awq ? zeros->shape[1] : outputs) || (!awq && words[0] * 32 % bits != 0))
-      return Draft::disagrees(draft.codes);
+      return draft.disagrees(draft.codes);
     if (!checked_multiply(inputs, outputs)) return Draft::misfit(draft.codes);
     TF_TRY(group_size, read_group_size(draft, inputs, groups));
 
@@ -111,8 +111,8 @@ class Gptq final : public Recogniser {
     if (settings["is_marlin_format"].flag()) format = "marlin";
     if (settings["backend"].text() == "llm-awq") format = "llm-awq";
     if (awq && is_one_of(format, {"", "gemm"})) return Packing::Awq;
-    // Writers that sign their settings know both versions, and always state which it is.
-    if (method == "gptq" && format.empty() && !writer().empty() && !settings["sym"].flag())
+    // GPTQModel writes both versions, and always states which.
+    if (method == "gptq" && format.empty() && !gptqmodel_version().empty() && !settings["sym"].flag())
       return unsupported({"its settings do not state the version, which is `checkpoint_format`"});
     if (method == "gptq" && is_one_of(format, {"", "gptq"})) return Packing::GptqV1;
     if (method == "gptq" && format == "gptq_v2") return Packing::GptqV2;
@@ -135,10 +135,11 @@ class Gptq final : public Recogniser {
   }
 
   /// A row of zero points has a code for each output.
-  [[nodiscard]] Result<uint64_t> read_width(const Tensor& zeros, uint64_t groups, uint64_t outputs) const {
+  [[nodiscard]] Result<uint64_t> read_width(const Draft& draft, const Tensor& zeros, uint64_t groups,
+                                            uint64_t outputs) const {
     const uint64_t bits = zeros.shape[1] * 32 / outputs;
     if (zeros.shape[0] != groups || bits * outputs != zeros.shape[1] * 32) return Draft::misfit(zeros);
-    if (!std::ranges::contains(widths_, bits)) return Draft::disagrees(zeros);
+    if (!std::ranges::contains(widths_, bits)) return draft.disagrees(zeros);
     const bool awq = packing_ == Packing::Awq;
     if (bits != 4 && (awq || (bits != 2 && bits != 3 && bits != 8)))
       return unsupported({awq ? "AWQ" : "GPTQ", " with ", bits, " bits is not supported"});
@@ -160,21 +161,25 @@ class Gptq final : public Recogniser {
             {"its tensors fit groups of both ", found, " and ", size, ", and it has no g_idx"});
       found = size;
     }
-    if (found == 0) return Draft::disagrees(draft.scales);
+    if (found == 0) return draft.disagrees(draft.scales);
     return found;
   }
 
-  /// Such as "gptqmodel:4.2.5". Empty for writers that do not sign their settings.
-  [[nodiscard]] std::string_view writer() const {
+  /// The version of GPTQModel that signed the settings; empty if it did not.
+  [[nodiscard]] std::string_view gptqmodel_version() const {
+    constexpr std::string_view kName = "gptqmodel:";
     const Json writers = settings["meta"]["quantizer"];
-    return writers.item(0).otherwise(writers).text();
+    for (size_t i = 0; i < std::max<size_t>(writers.item_count(), 1); ++i) {
+      const std::string_view writer = writers.item(i).otherwise(writers).text();
+      if (writer.starts_with(kName)) return writer.substr(kName.size());
+    }
+    return {};
   }
 
   Result<Packing> packing_ = read_packing();
   /// These subtracted 4 from each 3-bit zero point, not 1, and lost the borrows between words.
   bool by_early_gptqmodel_ =
-      starts_with_any(writer(), {"gptqmodel:0.", "gptqmodel:1.", "gptqmodel:2.", "gptqmodel:3.",
-                                 "gptqmodel:4.", "gptqmodel:5.", "gptqmodel:6.0"});
+      starts_with_any(gptqmodel_version(), {"0.", "1.", "2.", "3.", "4.", "5.", "6.0"});
   // What the model's settings and any of the overrides state.
   std::vector<uint64_t> widths_;
   std::vector<uint64_t> group_sizes_;

@@ -53,14 +53,14 @@ Status set_mlx_mode(Draft& draft, MlxMode stated, std::string_view biases_suffix
                           stated.group_size, " is not supported"});
     }
     TF_CHECK(unpack_columns(draft, 32, format->bits));
-    return set_micro_format(draft, *format, packing) ? Status() : Draft::disagrees(draft.scales);
+    return set_micro_format(draft, *format, packing) ? Status() : draft.disagrees(draft.scales);
   }
   const uint64_t bits = stated.bits == 0 ? 4 : stated.bits;
   const uint64_t group_size = stated.group_size == 0 ? 64 : stated.group_size;
   if (stated.mode != "affine" || bits < 2 || bits == 7 || bits > 8)
     return unsupported({"MLX's mode ", Quoted{stated.mode}, " with ", bits, " bits is not supported"});
   if (!unpack_columns(draft, 32, bits) || !has_row_groups(draft, group_size) || !is_real(draft.scales))
-    return Draft::disagrees(draft.scales);
+    return draft.disagrees(draft.scales);
   draft.set_scheme(concat({"AFFINE", bits}), concat({"int", bits}), packing);
   draft.weight.edit().block_shape = {group_size};
   TF_TRY(biases, draft.require(biases_suffix));
@@ -72,7 +72,7 @@ Status set_mlx_mode(Draft& draft, MlxMode stated, std::string_view biases_suffix
 Status set_grid(Draft& draft, std::span<const Block> stated) {
   auto block = scale_block(draft.weight.shape, draft.scales.shape, stated);
   if (!block && stated.empty()) return draft.needs_settings("the size of the blocks that share a scale");
-  if (!block) return Draft::disagrees(draft.scales);
+  if (!block) return draft.disagrees(draft.scales);
   draft.weight.edit().block_shape = std::move(*block);
   return {};
 }

@@ -40,7 +40,7 @@ class Mlx final : public Recogniser {
 
   Status describe(Draft& draft) const override {
     const Json own = override_of(draft.match.stem);
-    if (!own.flag(true)) return Draft::disagrees(draft.scales);
+    if (!own.flag(true)) return draft.disagrees(draft.scales);
     if (!own.is_object() && model_mode_.bits == 0)
       return draft.needs_settings("the bit width and group size");
     // A module's own settings replace the model's; they are not merged.

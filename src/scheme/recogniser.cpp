@@ -39,11 +39,16 @@ Failure Draft::misfit(const Tensor& part) {
   return unsupported({described(part), " does not fit the weight's other tensors in any supported scheme"});
 }
 
-Failure Draft::disagrees(const Tensor& part) {
+Failure Draft::disagrees(const Tensor& part) const {
+  if (!checkpoint.settings) return misfit(part);
   return unsupported({described(part), " does not fit the settings. Check that config.json is this model's"});
 }
 
 Failure Draft::needs_settings(const char* what) const {
+  if (checkpoint.settings)
+    return unsupported({what,
+                        " cannot be told from the tensors, and the settings do not state it. Pass settings "
+                        "that do as `config`"});
   const std::string& problem = checkpoint.facts.settings_problem;
   return unsupported({what, " cannot be told from the tensors",
                       problem.empty() ? ". Put the model's config.json beside it"

@@ -44,7 +44,7 @@ struct Draft {
   /// For a tensor that no supported scheme would have written.
   [[nodiscard]] static Failure misfit(const Tensor& part);
   /// For a tensor that other settings would fit.
-  [[nodiscard]] static Failure disagrees(const Tensor& part);
+  [[nodiscard]] Failure disagrees(const Tensor& part) const;
   /// For something that only settings could say, when they do not.
   [[nodiscard]] Failure needs_settings(const char* what) const;
 

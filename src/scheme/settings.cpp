@@ -30,17 +30,28 @@ bool all_folded(Json transforms) {
   return groups.is_object();
 }
 
+bool has_known_key(Json settings) {
+  return std::ranges::any_of(Words{"quant_method", "quant_algo", "bits", "w_bit", "wbits", "config_groups",
+                                   "weight_block_size", "activation_scheme", "load_in_4bit", "load_in_8bit"},
+                             [settings](const char* key) { return static_cast<bool>(settings[key]); });
+}
+
+/// Settings that name no method, and have no key of any supported writer, get a name that nothing claims.
+std::string method_of(Json settings) {
+  if (const Json named = settings["quant_method"].otherwise(settings["method"]))
+    return to_lower(named.text());
+  if (settings["quant_algo"] || settings["quantization"]["quant_algo"]) return "modelopt";
+  if (settings["load_in_4bit"].flag() || settings["load_in_8bit"].flag()) return "bitsandbytes";
+  return !settings || has_known_key(settings) ? "" : "unnamed";
+}
+
 }  // namespace
 
 Json quantization_settings(Json config) {
-  const auto has_known_key = [](Json value) {
-    return std::ranges::any_of(
-        Words{"bits", "w_bit", "quant_method", "quant_algo", "config_groups", "weight_block_size"},
-        [value](const char* key) { return static_cast<bool>(value[key]); });
-  };
-  for (const Json parent : {config, config["text_config"]}) {
+  for (const Json parent : {config, config["text_config"], config["llm_config"], config["language_config"]}) {
     // MLX adds `quantization`, and may leave the settings of the model that it converted.
-    if (has_known_key(parent["quantization"])) return parent["quantization"];
+    const Json added = parent["quantization"];
+    if (has_known_key(added) || added["method"]) return added;
     for (const char* key : {"quantization_config", "compression_config"}) {
       if (parent[key].member_count() > 0) return parent[key];
     }
@@ -61,9 +72,8 @@ Json IndexedObject::operator[](std::string_view key) const {
 Settings::Settings(Json root)
     : root_(root),
       members_(root),
-      method_(to_lower(root["quant_method"].otherwise(root["method"]).text())),
+      method_(method_of(root)),
       model_block_(read_block(root["weight_block_size"])) {
-  if (method_.empty() && root["quant_algo"]) method_ = "modelopt";
   const Json groups = root["config_groups"];
   for (size_t i = 0; i < groups.member_count(); ++i) read_group(groups.member(i).value);
 }

@@ -103,8 +103,11 @@ bool is_harmless(std::string_view rest) {
   if (rest.starts_with("weight.")) return rest.starts_with("weight.input_");
   if (starts_with_any(rest, {"input", "output", "act", "k_", "v_", "q_scale", "kv_", "prob_"})) return true;
   if (rest.contains('.')) return !rest.contains("scale") || rest.contains("norm");
-  return is_one_of(rest, {"bias", "e_score_correction_bias", "expert_bias", "tid2eid", "pre_quant_scale",
-                          "smooth_scale", "scale_input", "qscale_act", "weight_amax", "comfy_quant"});
+  if (rest.starts_with("bias_") ||
+      (rest.ends_with("_bias") && !contains_any(rest, {"weight", "scale", "quant"})))
+    return true;
+  return is_one_of(rest, {"bias", "tid2eid", "weight_shape", "pre_quant_scale", "smooth_scale", "scale_input",
+                          "qscale_act", "weight_amax", "comfy_quant"});
 }
 
 bool looks_like_scales(std::string_view rest) {

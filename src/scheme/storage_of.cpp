@@ -196,7 +196,7 @@ struct ScalingBuilder {
   /// They are codes of the weight's own type, in words that run along its outputs.
   Status read_packed_zero_points(const StoredCompanion& given) const {
     const uint32_t bits = codes.code_bits();
-    if ((32 % bits != 0 && !is_gptq) || rank != 2 || s.nested || s.code_table) return mistyped(given);
+    if ((32 % bits != 0 && !is_gptq) || rank != 2) return mistyped(given);
     const PackedMatrix zeros{
         .dtype = codes.dtype,
         .rows = s.grid_rows,

@@ -54,6 +54,7 @@ test('codes of a method that nothing here has heard of are refused under any nam
     const scaled = await tensorsOf({ ...codes, 'p.lattice_step_scales': FLOATS });
     assertUnsupported(scaled.get('p.lattice'), /"p\.lattice_step_scales"/);
   }
+  assertUnsupported(await weightOf(FP8, { kind: 'next' }), /"unnamed"/);
   const inHeader = { quantization_config: '{"method": "next"}' };
   assertUnsupported(await weightOf(FP8, undefined, inHeader), /"next"/);
 });
@@ -127,11 +128,8 @@ test('a sibling that is not applied refuses the weight, unless it is the job of 
   ];
   for (const name of [...unknown, 'weight.scale', 'weight_quantizer._scale'])
     assertUnsupported(await weightOf({ ...FP8, [`p.${name}`]: FLOATS }), RegExp(`"p.${name}"`));
-  const twice = { 'p.weight_scale': ['F8_E4M3', [8, 1]], 'p.weight_scale_scale': ['F32', []] };
-  assertProblem(
-    await weightOf({ ...FP8, ...twice, 'p.weight_scale': ['F8_E8M0', [8, 1]] }),
-    /"p\.weight_scale"/,
-  );
+  const twice = { 'p.weight_scale': ['F8_E8M0', [8, 1]], 'p.weight_scale_scale': ['F32', []] };
+  assertProblem(await weightOf({ ...FP8, ...twice }), /"p\.weight_scale"/);
 
   for (const name of [
     'p.bias',
