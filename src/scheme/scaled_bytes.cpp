@@ -31,7 +31,8 @@ struct ScaledBytes final : Recogniser {
     if (integers || powers_of_two) TF_CHECK(check_not_comfyui(draft));
     if (!powers_of_two && !is_real(draft.scales)) return Draft::misfit(draft.scales);
     if (integers && holds_fp4_pairs(draft, powers_of_two)) return describe_fp4_pairs(draft);
-    if (has_type(draft.codes, {kMxfp8.dtype}) && set_micro_format(draft, kMxfp8, "")) return {};
+    if (powers_of_two && has_type(draft.codes, {kMxfp8.dtype}) && has_row_groups(draft, kMxfp8.group_size))
+      return set_micro_format(draft, kMxfp8, "");
 
     draft.set_scheme(draft.codes.dtype_name(), integers ? "int8" : "fp8", "");
     if (has_type(draft.scales, {"U8"})) {
