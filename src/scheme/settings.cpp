@@ -41,6 +41,7 @@ std::string method_of(Json settings) {
   if (const Json named = settings["quant_method"].otherwise(settings["method"]))
     return to_lower(named.text());
   if (settings["quant_algo"] || settings["quantization"]["quant_algo"]) return "modelopt";
+  if (settings["packing_format"]) return "auto-round";
   if (settings["load_in_4bit"].flag() || settings["load_in_8bit"].flag()) return "bitsandbytes";
   return !settings || has_known_key(settings) ? "" : "unnamed";
 }

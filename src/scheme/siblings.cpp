@@ -65,6 +65,8 @@ Suspicion suspicion_of(const Tensor& tensor, bool unknown_method) {
   // Whole models are cast to FP8 without scales, but no writer does that to stacked experts.
   if (is_narrow(tensor) && tensor.shape.size() > 2 && tensor.name.contains("experts"))
     return Suspicion::Certain;
+  // Only MLX and ollama have matrices of U32, and those are always packed.
+  if (like_a_weight && has_type(tensor, {"U32"})) return Suspicion::Certain;
   if (has_type(tensor, {"U8"}) && word.ends_with("blocks") && tensor.shape.back() == 16)
     return Suspicion::Certain;
   return like_a_weight || is_narrow(tensor) || unknown_method ? Suspicion::WithSettings

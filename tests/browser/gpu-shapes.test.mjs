@@ -53,6 +53,11 @@ const cases = {
     { group: 3, groupIndex: true },
   ],
   'several steps of GPTQ with odd rows': ['nibbleMatrix', 'GPTQ', 1001, 600, { group: 2 }],
+  'several steps of 3-bit GPTQ': ['gptqMatrix', 3, 1056, 1024, 3],
+  '2-bit GPTQ': ['gptqMatrix', 2, 32, 48, 16],
+  '8-bit GPTQ': ['gptqMatrix', 8, 32, 20, 6],
+  'several steps of nested scales whose blocks cross odd rows': ['nestedMatrix', 300, 1001],
+  'nested scales whose blocks cross even rows': ['nestedMatrix', 40, 1040],
   'several steps under partial blocks of scales': ['gridMatrix', [1900, 1160], [128, 128]],
 };
 for (const [title, matrix] of Object.entries(cases)) gpuTest(title, checkMatrix, matrix);

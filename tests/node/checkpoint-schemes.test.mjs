@@ -19,7 +19,7 @@ async function valuesOf(file, name, config) {
 /** The zero points that one stored word stands for: with codes of 0 and scales of -1, they are the values. */
 async function zeroPointsOf(word, settings) {
   const file = checkpoint({
-    'p.qweight': ['I32', [1, 8]],
+    'p.qweight': ['I32', [1, 8], new Int32Array(8)],
     'p.qzeros': ['I32', [1, 1], Uint32Array.of(word)],
     'p.scales': ['F32', [1, 8], new Float32Array(8).fill(-1)],
   });

@@ -58,7 +58,7 @@ export function gptqMatrix(bits, outputs, inputs, group) {
   };
 }
 
-const TWELFTHS = [0, 0.0625, 8, 12, 4, 6, 2, 3, 0, -0.0625, -8, -12, -4, -6, -2, -3];
+const TWELFTHS = [0, 0.0625, 8, 12, 4, 6, 2, 3, -0, -0.0625, -8, -12, -4, -6, -2, -3];
 
 /** FP4 with nested scales, in blocks of the flattened matrix. */
 export function nestedMatrix(rows, columns, blockSize = 64) {

@@ -2,6 +2,7 @@
 import { firstDifference } from './compare.mjs';
 import { blockMatrix } from './matrices.mjs';
 
+export * from './coded-matrices.mjs';
 export * from './matrices.mjs';
 
 /** A new device. `device.liveBuffers` holds every buffer that was made and not yet destroyed. */
