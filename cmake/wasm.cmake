@@ -6,7 +6,7 @@ set_target_properties(tensorferry_module PROPERTIES OUTPUT_NAME tensorferry LINK
 
 # Code that runs for each value or each header byte is built for speed, and the rest for size.
 set(cold_sources ${loader_sources} ${module_sources})
-list(FILTER cold_sources EXCLUDE REGEX "(_kernels|json_parser|safetensors|table|role_finder|gguf)\\.cpp$")
+list(FILTER cold_sources EXCLUDE REGEX "(_kernels|json_parser|safetensors|role_finder|gguf)\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 
 # RapidJSON then scans strings 16 bytes at a time, with SSE2 that Emscripten turns into WebAssembly SIMD.

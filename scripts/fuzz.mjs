@@ -1,4 +1,4 @@
-// node scripts/fuzz.mjs [--seconds 600] [gguf] [safetensors] [index] [manifest] [request]
+// node scripts/fuzz.mjs [--seconds 600] [gguf] [safetensors] [index] [manifest] [listing] [request]
 // Runs libFuzzer targets under ASan and UBSan, seeded with the fixtures. Corpora and findings stay in build/fuzz.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -20,11 +20,19 @@ const seeds = {
   safetensors: (files) =>
     files('.safetensors').map((file) => [
       header(file),
-      file.subarray(headerEnd(file), headerEnd(file) + 128),
+      file.subarray(headerEnd(file), headerEnd(file) + 2048),
       compact(files('config.json')[0]),
     ]),
   index: (files) =>
     files('.index.json').map((index) => [compact(index), ...files('.safetensors').map(header)]),
+  listing: (files, names) =>
+    ['', 'fp16', 'b'].map((variant) =>
+      [
+        variant,
+        compact(files('.index.json')[0]),
+        [...names, ...names.map((name) => `b/${name.replace('.', '.fp16.')}`), 'Q8_0/m-Q8_0.gguf'].join('\n'),
+      ].map((part) => Buffer.from(part)),
+    ),
   manifest: (files) =>
     files('manifest.json').flatMap((text) => {
       const { tensors, ...manifest } = JSON.parse(text);
@@ -56,7 +64,7 @@ function writeSeeds(target, corpus) {
         .filter((name) => name.endsWith(ending))
         .sort()
         .map((name) => readFileSync(join(folder, name)));
-    for (const [i, parts] of seeds[target](files).entries()) {
+    for (const [i, parts] of seeds[target](files, readdirSync(folder)).entries()) {
       writeFileSync(
         join(corpus, `${model}-${i}`),
         Buffer.concat(parts.flatMap((part) => [SEPARATOR, part]).slice(1)),

@@ -79,7 +79,7 @@ bool supply(ModelReader& reader, size_t file, size_t count, double size, bool se
 }
 
 bool supply_nothing(ModelReader& reader, size_t file, bool refused, std::string message) {
-  return reader.files()[file].supply_nothing(refused, std::move(message));
+  return reader.supply_nothing(file, refused, std::move(message));
 }
 
 bool parse_some(ModelReader& reader, size_t file) { return succeeded(reader.files()[file].parse_some()); }

@@ -65,14 +65,12 @@ Status FileReader::tolerate(Status status) {
   // Some servers answer every unknown path with a page, a message or nothing.
   const bool other_content = kind != expected;
   if (tolerance < (other_content ? Tolerance::Refusal : Tolerance::Anything)) return failure;
-  if (received_ == 0) {
-    fault = in_file(name(), fail(ErrorCode::Truncated, {"it is empty."})).error();
-  } else if (!other_content) {
+  if (!other_content) {
     fault = failure.error();
+  } else if (is_blank(text_)) {
+    fault = {.message = "it is empty"};
   } else if (!is_web_page(text_)) {
-    fault = in_file(name(), fail(ErrorCode::NotAModel,
-                                 {"it starts with ", Quoted{std::string_view(text_).substr(0, 16)}, "."}))
-                .error();
+    fault = {.message = concat({"it starts with ", Quoted{std::string_view(text_).substr(0, 24)}})};
   }
   state_ = State::Unread;
   return {};
@@ -134,6 +132,10 @@ Status FileReader::take_json(bool ended) {
   if (!ended) {
     text_.reserve(size.value_or(0));
     return {};
+  }
+  if (expected && is_blank(text_)) {
+    kind.reset();
+    return fail(ErrorCode::Truncated, {"it is empty."});
   }
   document_ = std::make_unique<JsonDocument>(std::move(text_));
   state_ = State::ParsingJson;

@@ -15,6 +15,8 @@ constexpr int kPrismId = 42;
 constexpr uint64_t kPrismValues = 128;
 constexpr uint64_t kPrismBytes = 34;
 
+constexpr uint64_t kLongestBlock = 256;
+
 bool has_reused_id(const Tensor& tensor) {
   return tensor.dtype != nullptr && tensor.dtype->ggml_id > kLastSettledId;
 }
@@ -25,7 +27,8 @@ bool fills(uint64_t size, uint64_t room, uint64_t alignment) {
 
 /// Whether the room is that of whole blocks of a usual length, as that of a file cut anywhere seldom is.
 bool fills_with_other_blocks(const Tensor& tensor, uint64_t room, uint64_t alignment) {
-  for (uint64_t values = 32; values <= 256 && column_count(tensor.shape) % values == 0; values *= 2) {
+  for (uint64_t values = 32; values <= kLongestBlock && column_count(tensor.shape) % values == 0;
+       values *= 2) {
     const uint64_t size = round_down(room, tensor.elements() / values);
     if (size > 0 && (size == room || round_up(size, alignment) == room)) return true;
   }
@@ -39,7 +42,7 @@ bool fills_with_prism_blocks(const Tensor& tensor, uint64_t room, uint64_t align
 
 /// What the rooms of a file's tensors say about one type.
 struct Evidence {
-  bool fits = false;
+  bool fits = false;  ///< In a tensor so large that padding could not hide a byte more or less in each block.
   bool foreign = false;
   bool prism = false;
 };
@@ -86,13 +89,13 @@ void mark_foreign_blocks(Tensors& tensors, uint64_t alignment, std::optional<uin
     if (!tensor.size || end <= tensor.offset) continue;
     const uint64_t room = end - tensor.offset;
     if (fills(*tensor.size, room, alignment)) {
-      evidence.fits = true;
+      evidence.fits |= tensor.elements() >= kLongestBlock * alignment;
     } else if (fills_with_prism_blocks(tensor, room, alignment)) {
       evidence.foreign = evidence.prism = true;
     } else {
       // The end of a file may also have been cut off or added to.
-      evidence.foreign |=
-          !last || (room > tensor.size && !evidence.fits) || fills_with_other_blocks(tensor, room, alignment);
+      evidence.foreign |= !last || (!evidence.fits &&
+                                    (room > tensor.size || fills_with_other_blocks(tensor, room, alignment)));
     }
   }
   for (Tensor& tensor : tensors) {

@@ -72,6 +72,17 @@ bool is_rival(const Candidate& best, const Candidate& other) {
          other.stem.contains(file_name(folder));
 }
 
+/// `unet` names `unet/model.safetensors` more exactly than `unet/model.fp16.safetensors`.
+void drop_tagged_copies(Candidates& candidates) {
+  const Candidate* plain =
+      *std::ranges::min_element(candidates, {}, [](const Candidate* c) { return c->stem.size(); });
+  const std::string start = plain->stem + ".";
+  std::erase_if(candidates, [&](const Candidate* other) {
+    return other->folder == plain->folder && other->precedence == Precedence::Safetensors &&
+           other->stem.starts_with(start);
+  });
+}
+
 /// Null if several have an equal claim.
 const Candidate* outstanding(const Candidates& candidates) {
   const Candidate* best = *std::ranges::min_element(candidates, {}, rank);
@@ -123,11 +134,12 @@ Result<std::string> choose_model(std::span<const std::string> listing, std::stri
   if (found.empty()) return only_other_file(listing);
   Candidates all;
   for (const Candidate& candidate : found) all.push_back(&candidate);
-  const Candidates matches = variant.empty() ? all : best_matches(all, variant);
+  Candidates matches = variant.empty() ? all : best_matches(all, variant);
   if (matches.empty()) {
     return fail(ErrorCode::NotFound,
                 {"No model has ", Quoted{variant}, " in its name. The files hold ", offer(all, choices)});
   }
+  if (!variant.empty()) drop_tagged_copies(matches);
   // Beside a Diffusers pipeline's parts there are often whole checkpoints, which have no better claim.
   const bool pipeline =
       variant.empty() && all.size() > 1 && std::ranges::contains(listing, "model_index.json");

@@ -57,6 +57,14 @@ Status ModelReader::supply(size_t file, Bytes bytes, SourceFacts facts) {
   return count_bytes(reader.header_bytes());
 }
 
+bool ModelReader::supply_nothing(size_t file, bool refused, std::string message) {
+  FileReader& reader = files()[file];
+  if (reader.supply_nothing(refused, std::move(message))) return true;
+  if (!refused && reader.expected == FileKind::Safetensors)
+    opening_->missing.emplace_back(files().name_of(file));
+  return false;
+}
+
 Status ModelReader::supply_content(size_t read, Bytes bytes) {
   const auto& [file, run, tensors] = files().contents[read];
   if (bytes.size() < run.count)

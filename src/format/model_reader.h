@@ -15,6 +15,8 @@ class ModelReader {
   [[nodiscard]] const ModelFiles& files() const { return opening_->files; }
   /// FileReader::supply, within a limit for all of the model's headers together.
   Status supply(size_t file, Bytes bytes, SourceFacts facts);
+  /// FileReader::supply_nothing, which notes a shard whose absence ends the opening.
+  bool supply_nothing(size_t file, bool refused, std::string message);
   /// Answers one of `files().contents`.
   Status supply_content(size_t read, Bytes bytes);
   /// Starts the next round, once this one has been answered and no file is parsing.

@@ -72,6 +72,8 @@ Result<FileKind> sniff(std::string_view start, std::string_view name) {
                  {"this is not a model that can be read: it is ", what_it_is(start, name)});
 }
 
+bool is_blank(std::string_view text) { return text_of(text).empty(); }
+
 bool is_web_page(std::string_view start) { return text_of(start).starts_with('<'); }
 
 const char* foreign_format(std::string_view name) {

@@ -12,6 +12,7 @@ inline constexpr size_t kSniffBytes = 32;
 /// `start` is the first kSniffBytes bytes, or all of a shorter file. The error says what the file is instead.
 Result<FileKind> sniff(std::string_view start, std::string_view name);
 
+bool is_blank(std::string_view text);
 bool is_web_page(std::string_view start);
 
 /// What a file of another format is, by its name alone, with the remedy. Null if the name does not say.

@@ -76,19 +76,21 @@ bool is_named_embedding(const Name& name) {
 /// Other tables that are looked up by row, T5's biases for relative positions among them.
 bool is_lookup_table(const Name& name) {
   return !name.in_sequence &&
-         (ends_with_any(name.module, {"embeddings", "embedding", "embed", "embd", "emb"}) ||
-          is_one_of(name.module, {"wpe", "embed_in", "embed_positions", "token_types",
-                                  "relative_attention_bias", "attn_rel_b"}));
+         (ends_with_any(name.module, {"embeddings", "embedding", "embed", "embd", "emb", "attn_rel_b"}) ||
+          is_one_of(name.module,
+                    {"wpe", "embed_in", "embed_positions", "token_types", "relative_attention_bias"}));
 }
 
 bool is_lm_head(const Name& name) {
   if (name.whole.contains("lm_head")) return name.module != "dense";
   if (!name.is_weight) return false;
-  if (name.parent == "predictions") return name.module == "decoder";
+  if (is_one_of(name.parent, {"predictions", ""}) && name.module == "decoder") return !name.in_sequence;
+
   if (name.parent == "shared_head") return name.module == "head";
   return name.module == "shared_head_head" ||
          (!name.in_layer && !name.in_sequence && name.parent != "cls" &&
-          is_one_of(name.module, {"output", "output_layer", "head", "embed_out", "unembed"}));
+          is_one_of(name.module,
+                    {"output", "output_layer", "head", "embed_out", "unembed", "vocab_projector"}));
 }
 
 bool is_expert(std::string_view name) {
@@ -159,7 +161,8 @@ Role infer_role(std::string_view tensor_name, size_t rank) {
   if (contains_any(name.module, {"ffn_gate_inp", "shared_expert_gate"})) return Router;
   if (is_expert(lower)) return Expert;
   if (lower.contains("router") ||
-      (name.module == "gate" && ends_with_any(name.parent, {"mlp", "moe", "ffn", "feed_forward"})))
+      (name.module == "gate" && (name.parent.ends_with("moe") ||
+                                 (name.is_weight && is_one_of(name.parent, {"mlp", "ffn", "feed_forward"})))))
     return Router;
   if (const auto role = rwkv_role(name, rank)) return *role;
 

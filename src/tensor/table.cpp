@@ -1,39 +1,10 @@
 #include "tensor/table.h"
 
 namespace tensorferry {
-namespace {
-
-uint32_t hash_of(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>()(name)); }
-
-}  // namespace
-
-TensorTable::TensorTable(Tensors stored)
-    : stored_(std::move(stored)),
-      listed_as_(stored_.size(), kItself),
-      by_name_(std::bit_ceil(2 * stored_.size())) {}
-
-size_t TensorTable::slot_of(std::string_view name, uint32_t hash) const {
-  const size_t mask = by_name_.size() - 1;
-  for (size_t at = hash & mask;; at = (at + 1) & mask) {
-    const Slot& slot = by_name_[at];
-    if (slot.after_tensor == 0 || (slot.hash == hash && stored_[slot.after_tensor - 1].name == name))
-      return at;
-  }
-}
-
-bool TensorTable::index_name(const Tensor& stored) {
-  const uint32_t hash = hash_of(stored.name);
-  Slot& slot = by_name_[slot_of(stored.name, hash)];
-  if (slot.after_tensor != 0) return false;
-  slot = {.hash = hash, .after_tensor = index_of(stored) + 1};
-  return true;
-}
 
 const Tensor* TensorTable::find(std::string_view stem, std::string_view suffix) const {
-  const std::string joined = suffix.empty() ? "" : concat({stem, suffix});
-  const std::string_view name = suffix.empty() ? stem : joined;
-  const Slot& slot = by_name_[slot_of(name, hash_of(name))];
-  return slot.after_tensor == 0 ? nullptr : &stored_[slot.after_tensor - 1];
+  const auto found = suffix.empty() ? by_name_.find(stem) : by_name_.find(concat({stem, suffix}));
+  return found == by_name_.end() ? nullptr : &stored_[found->second];
 }
 
 std::optional<Bytes> TensorTable::content(const Tensor& stored) const {

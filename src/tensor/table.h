@@ -19,11 +19,13 @@ struct TensorList {
 /// stay valid until finish().
 class TensorTable {
  public:
-  TensorTable() : TensorTable(Tensors()) {}
-  explicit TensorTable(Tensors stored);
+  TensorTable() = default;
+  explicit TensorTable(Tensors stored) : stored_(std::move(stored)), listed_as_(stored_.size(), kItself) {
+    by_name_.reserve(stored_.size());
+  }
 
   /// Makes a stored tensor known to find(). False if another has its name.
-  bool index_name(const Tensor& stored);
+  bool index_name(const Tensor& stored) { return by_name_.emplace(stored.name, index_of(stored)).second; }
 
   [[nodiscard]] std::span<Tensor> stored() { return stored_; }
   [[nodiscard]] std::span<const Tensor> stored() const { return stored_; }
@@ -48,20 +50,10 @@ class TensorTable {
   static constexpr TensorIndex kItself = UINT32_MAX;
   static constexpr TensorIndex kUnlisted = UINT32_MAX - 1;
 
-  struct Slot {
-    uint32_t hash = 0;
-    TensorIndex after_tensor = 0;  ///< The tensor's index plus one; 0 if the slot is free.
-  };
-
-  /// The slot that has the name, or else the free one where it belongs.
-  [[nodiscard]] size_t slot_of(std::string_view name, uint32_t hash) const;
-
   Tensors stored_;
   Tensors weights_;
   std::vector<TensorIndex> listed_as_;  ///< For each stored tensor: one of the above, or a weight's position.
-  /// Open addressing, at most half full. std::unordered_map allocates for each name and follows three
-  /// pointers to find one, which was the largest cost in C++ of opening a large index.
-  std::vector<Slot> by_name_;
+  std::unordered_map<std::string_view, TensorIndex> by_name_;
   std::unordered_map<TensorIndex, std::string> contents_;
 };
 

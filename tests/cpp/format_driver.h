@@ -31,7 +31,7 @@ inline Status read_file(const MemoryModel& model, ModelReader& reader, size_t in
   FileReader& file = reader.files()[index];
   const auto found = model.files.find(file.path);
   if (found == model.files.end()) {
-    if (file.supply_nothing(false, "")) return {};
+    if (reader.supply_nothing(index, false, "")) return {};
     return in_file(file.path, fail(ErrorCode::NotFound, {"not found"}));
   }
   const std::string& content = found->second;

@@ -6,7 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tensorferry::format;
   auto parts = split_input(data, size);
   parts.resize(std::min<size_t>(parts.size(), 10));
-  MemoryModel model{.sizes_known = false};
+  MemoryModel model{.partial = size % 4 < 2, .sizes_known = false};
   model.files["model.safetensors.index.json"] = parts[0];
   for (size_t i = 1; i < parts.size(); ++i) {
     const std::string name =

@@ -1,6 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertProblem, contents, dropped, fixtureFiles, listModel, refuses } from '../support/catalog.mjs';
+import {
+  assertProblem,
+  contents,
+  dropped,
+  fixtureFiles,
+  holding,
+  listModel,
+  refuses,
+} from '../support/catalog.mjs';
 import { modelFixture } from '../support/fixtures.mjs';
 import { rawSafetensorsFile, safetensorsFile } from '../support/writers.mjs';
 
@@ -11,8 +19,6 @@ const entry = (begin, end, more) => ({
   data_offsets: [begin, end],
   ...more,
 });
-const holding = (...names) =>
-  safetensorsFile({ tensors: names.map((name) => ({ name, dtype: 'F32', shape: [2] })) });
 
 test('all 22 dtypes are listed and sized', async () => {
   const byBits = {

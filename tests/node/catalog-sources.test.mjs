@@ -11,22 +11,17 @@ import {
   listModel,
   refuses,
   seededSizes,
+  serve,
   served,
   streamOf,
 } from '../support/catalog.mjs';
 import { modelFixture } from '../support/fixtures.mjs';
-import { startServer, until } from '../support/server.mjs';
+import { until } from '../support/server.mjs';
 import { ggufFile, safetensorsFile } from '../support/writers.mjs';
 
 const INDEX = 'model.safetensors.index.json';
 const MiB = 2 ** 20;
 const one = (name) => [{ name, dtype: 'F32', shape: [2] }];
-
-async function serve(t, files, behaviour) {
-  const server = await startServer({ files: served(files), behaviour });
-  t.after(server.close);
-  return server;
-}
 
 test('what is not a model is told apart, each with its remedy', async () => {
   const cases = [

@@ -5,6 +5,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openModel } from 'tensorferry';
 import { modelFixture } from './fixtures.mjs';
+import { startServer } from './server.mjs';
+import { safetensorsFile } from './writers.mjs';
 
 /** Opens a model and closes it again, which leaves its metadata and tensors readable. */
 export async function listModel(source, options) {
@@ -12,6 +14,16 @@ export async function listModel(source, options) {
   model.close();
   return model;
 }
+
+export async function namesAndWarnings(source, options) {
+  const warnings = [];
+  const { tensors } = await listModel(source, { ...options, onWarning: (text) => warnings.push(text) });
+  return { names: [...tensors.keys()], warnings };
+}
+
+/** A safetensors file with a small tensor of each name. */
+export const holding = (...names) =>
+  safetensorsFile({ tensors: names.map((name) => ({ name, dtype: 'F32', shape: [2] })) });
 
 /** What two openings of one model must agree on. */
 export const contents = ({ format, metadata, tensors }) => ({
@@ -49,6 +61,13 @@ export const served = (files) =>
   Object.fromEntries(
     Object.entries(files).map(([name, value]) => [`/${name}`, value.read ? value : toContent(value)]),
   );
+
+/** A server of such files that closes with the test. `put` replaces them. */
+export async function serve(t, files, behaviour) {
+  const server = await startServer({ files: served(files), behaviour });
+  t.after(server.close);
+  return Object.assign(server, { put: (others) => Object.assign(server, { files: served(others) }) });
+}
 
 /** A stream of `bytes` in chunks of `nextSize()`. */
 export function streamOf(bytes, nextSize) {
