@@ -1,5 +1,5 @@
 import { gguf } from '../../build/bench/peers.js';
-import { openModel } from '../../dist/index.js';
+import { memoryStats, openModel } from '../../dist/index.js';
 import { ggufMetadata } from '../node_modules/hyllama/src/hyllama.js';
 import { race } from '../timing.mjs';
 
@@ -39,3 +39,17 @@ export async function longestTask(url) {
 }
 
 export const open = (url) => race({ ours: async () => (await openModel(url)).close() }, 3);
+
+export async function streamAll(url) {
+  const start = performance.now();
+  const model = await openModel(url);
+  const opened = performance.now() - start;
+  let count = 0;
+  let scriptBytes = 0;
+  for await (const _ of model.streamToCPU()) {
+    if (count++ % 50_000 === 0) scriptBytes = Math.max(scriptBytes, performance.memory.usedJSHeapSize);
+  }
+  model.close();
+  const streamed = performance.now() - start - opened;
+  return { count, opened, streamed, wasmBytes: memoryStats().heapBytes, scriptBytes };
+}

@@ -20,13 +20,11 @@ Status Assembly::advance() {
 
 void Assembly::request_series(const ShardName& name, FileKind kind, uint32_t first_number) {
   series_.assign(name.count + 1, {});
-  // A GGUF shard states that it has others, and in a listing they show. Otherwise the names are guesses.
-  const bool certain = (kind == FileKind::Gguf && !opening_.partial) || files_.has_listing();
+  // Without a listing, the names are guesses.
+  const Tolerance tolerance = files_.has_listing() ? Tolerance::Absence : Tolerance::Refusal;
   for (uint32_t number = first_number; number <= name.count; ++number) {
     for (const auto& path : {std::optional(name.with_number(number)), name.unpadded(number)}) {
-      if (path && files_.may_have(*path))
-        series_[number].push_back(
-            files_.request(*path, kind, certain ? Tolerance::Absence : Tolerance::Refusal));
+      if (path && files_.may_have(*path)) series_[number].push_back(files_.request(*path, kind, tolerance));
     }
   }
 }

@@ -31,17 +31,19 @@ class GgufAssembly final : public Assembly {
     const GgufHeader& header = entry.gguf();
     if (header.split_count <= 1) return use_shards({0});
     if (header.split_count > limits::kShards) return over_limit("shards", limits::kShards);
-    const auto name = ShardName::parse(entry.name());
-    if (!name && header.split_number == 0 && entry.tensors.size() == header.split_tensors) {
+    if (header.split_number == 0 && header.split_tensors > 0 &&
+        entry.tensors.size() == header.split_tensors) {
       warn({Quoted{entry.name()}, " says that it is one of ", header.split_count,
             " shards, but it holds every tensor, as a merged file does. It is read as the whole model."});
       return use_shards({0});
     }
+    const auto name = ShardName::parse(entry.name());
     if (!name) return opening_.partial ? use_shards({0}) : unnamed_shard(header);
     if (name->count != header.split_count)
       return wrong_shard(entry, {"it is one of ", header.split_count, " shards"});
     name_ = *name;
-    request_series(name_, FileKind::Gguf, 1);
+    first_number_ = name_.number == header.split_number ? 0 : 1;
+    request_series(name_, FileKind::Gguf, first_number_);
     then(&GgufAssembly::check_shards);
     return {};
   }
@@ -66,18 +68,17 @@ class GgufAssembly final : public Assembly {
       const FileReader& shard = files_[index];
       const GgufHeader& header = shard.gguf();
       const uint32_t number = ShardName::parse(shard.name()).value_or(name_).number;
-      if (header.split_number + 1 != number || header.split_count != name_.count ||
+      if (header.split_number + first_number_ != number || header.split_count != name_.count ||
           header.split_tensors != total) {
         return wrong_shard(shard, {"it is shard ", header.split_number + 1, " of ", header.split_count,
-                                   " for ", header.split_tensors, " tensors, not shard ", number, " of ",
-                                   name_.count, " for ", total});
+                                   " for ", header.split_tensors, " tensors, not shard ",
+                                   number + 1 - first_number_, " of ", name_.count, " for ", total});
       }
       tensors += shard.tensors.size();
     }
     if (found.empty() || (opening_.missing.empty() && tensors != total))
       return wrong_shard(files_.entry(), {"the shards hold ", tensors, " tensors, not ", total});
-    // Shards that would hold nothing are not needed.
-    if (tensors != total || found[0] != 0 || name_.number != 1) TF_CHECK(require_whole());
+    TF_CHECK(require_whole());
     return use_shards(found);
   }
 
@@ -127,6 +128,7 @@ class GgufAssembly final : public Assembly {
   }
 
   ShardName name_;
+  uint32_t first_number_ = 1;  ///< In the names. `split.no` always counts from 0.
 };
 
 }  // namespace

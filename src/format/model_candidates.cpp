@@ -109,6 +109,7 @@ void name_variants(std::vector<Candidate>& candidates) {
                             ? candidate.folder.substr(0, candidate.folder.size() - 1)
                             : concat({candidate.folder, distinct_end(candidate.stem, shared)});
     ++uses[to_lower(candidate.variant)];
+    for (const std::string& file : candidate.files) ++uses[to_lower(file)];
   }
   for (Candidate& candidate : candidates) {
     if (candidate.variant.empty() || uses[to_lower(candidate.variant)] > 1)

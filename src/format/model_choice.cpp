@@ -12,13 +12,14 @@ namespace {
 using Candidates = std::vector<const Candidate*>;
 
 /// How well a variant names a model; the best first.
-enum class Match : uint8_t { OwnVariant, WholeName, End, Words, StartOfWord, None };
+enum class Match : uint8_t { Exact, OwnVariant, WholeName, End, Words, StartOfWord, None };
 
 bool is_separator(char c) { return std::string_view("/-_. ").contains(c); }
 
 /// `Q4_K` ends `m-Q4_K`, is words of `m-Q4_K_M`, and is not in `m-IQ4_K`; nor is `F16` in `BF16`.
 Match match(const Candidate& candidate, std::string_view wanted) {
   const std::string variant = to_lower(wanted);
+  if (wanted == candidate.variant) return Match::Exact;
   if (variant == to_lower(candidate.variant)) return Match::OwnVariant;
   Match best = Match::None;
   for (const std::string& name : {concat({candidate.folder, candidate.stem}), candidate.path}) {
@@ -129,8 +130,11 @@ std::string offer(const Candidates& candidates, std::vector<ModelChoice>& choice
 
 Result<std::string> choose_model(std::span<const std::string> listing, std::string_view variant,
                                  std::vector<ModelChoice>& choices) {
-  if (!variant.empty() && std::ranges::contains(listing, variant)) return std::string(variant);
   const std::vector<Candidate> found = find_candidates(listing);
+  // Any file may be named by its path, unless that is what a model is called.
+  if (!variant.empty() && std::ranges::contains(listing, variant) &&
+      !std::ranges::contains(found, variant, &Candidate::variant))
+    return std::string(variant);
   if (found.empty()) return only_other_file(listing);
   Candidates all;
   for (const Candidate& candidate : found) all.push_back(&candidate);

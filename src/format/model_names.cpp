@@ -37,9 +37,13 @@ std::string model_stem(std::string_view name) {
   return stem;
 }
 
+bool is_shard_name(std::string_view name) {
+  const auto shard = ShardName::parse(name);
+  return shard ? shard->count > 1 || shard->number == 0 : is_uncounted_shard(name);
+}
+
 std::vector<std::string> index_names_for(std::string_view name) {
   const auto shard = ShardName::parse(name);
-  if (shard ? shard->count == 1 && shard->number == 1 : !is_uncounted_shard(name)) return {};
   std::vector<std::string> names;
   const auto add = [&names](TextParts parts) {
     if (std::string index = concat(parts); !std::ranges::contains(names, index))

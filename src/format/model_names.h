@@ -15,7 +15,10 @@ bool is_index_name(std::string_view name);
 /// `model.fp16-00001-of-00002.safetensors`.
 std::string model_stem(std::string_view name);
 
-/// Where the index of a safetensors file may be, the likeliest first. None unless it is named like a shard.
+/// Whether the name of a safetensors file says that there are more.
+bool is_shard_name(std::string_view name);
+
+/// Where the index of a safetensors file may be, the likeliest first.
 std::vector<std::string> index_names_for(std::string_view name);
 
 /// The files of one model: a single file, or the shards of a series that are at hand.

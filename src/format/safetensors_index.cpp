@@ -1,4 +1,6 @@
 // Compares the tensors that the shards hold with those that the index names. The shards have the last word.
+#include <functional>
+
 #include "format/checks.h"
 #include "format/safetensors_assembly.h"
 
@@ -64,13 +66,13 @@ Status SafetensorsAssembly::compare_entry(size_t entry) {
 
 Status SafetensorsAssembly::judge_index() {
   if (!weight_map_) return request_contents();
-  // A shard that holds none of its tensors is another model's, unless the numbers show that all shards are
-  // here and the index is wrong about others too. Then it is the index that is stale.
+  // A shard that holds none of its tensors is another model's, unless it is the only one, or the numbers show
+  // that all shards are here and the index is wrong about others too. Then it is the index that is stale.
   const auto agrees = [this](const IndexedShard& shard) {
     return shard.held == shard.entries || !files_[shard.file].present();
   };
-  const bool stale = is_whole_series_ &&
-                     (indexed_.size() == 1 || std::ranges::count_if(indexed_, agrees) + 1U < indexed_.size());
+  const auto disagreeing = std::ranges::count_if(indexed_, std::not_fn(agrees));
+  const bool stale = indexed_.size() == 1 || (is_whole_series_ && disagreeing > 1);
   for (const IndexedShard& shard : indexed_) {
     if (stale || shard.held > 0 || agrees(shard)) continue;
     return in_file(shard.name,

@@ -13,7 +13,9 @@ SafetensorsAssembly::SafetensorsAssembly(Opening& opening) : Assembly(opening) {
     index_file_ = 0;
     then(&SafetensorsAssembly::read_index);
   } else {
-    index_guesses_ = index_names_for(files_.entry().name());
+    // Even `model.safetensors` may be one of several, but only a listing shows its index without a request.
+    if (files_.has_listing() || is_shard_name(files_.entry().name()))
+      index_guesses_ = index_names_for(files_.entry().name());
     std::ranges::reverse(index_guesses_);
     then(&SafetensorsAssembly::look_for_index);
   }
@@ -125,7 +127,7 @@ Status SafetensorsAssembly::request_numbered_shards(std::string_view one_of_them
   if (const auto name = ShardName::parse(files_.name_of(file))) {
     series_name_ = *name;
     // Nobody looks for a shard 0 beside `00001-of-00001`, unless a listing shows one.
-    const bool from_one = name->count == 1 && name->number == 1 && !files_.has_listing();
+    const bool from_one = !is_shard_name(one_of_them) && !files_.has_listing();
     request_series(*name, FileKind::Safetensors, from_one ? 1 : 0);
   }
   then(&SafetensorsAssembly::after_numbered_shards);

@@ -76,6 +76,13 @@ test('a shard with no count in its name finds its index', async (t) => {
   assert.deepEqual(await sortedNames(server.url(`/${names[1]}`), { partial: true }), ['t0', 't1']);
 });
 
+test('model.safetensors is not the whole model where the index beside it names more', async () => {
+  const names = ['model.safetensors', 'extra.safetensors'];
+  assert.deepEqual(await sortedNames(dropped({ ...shardsOf(names), [INDEX]: indexOf(names) })), ['t0', 't1']);
+  const stale = { weight_map: { old: names[0] } };
+  assert.deepEqual(await sortedNames(dropped({ ...shardsOf(names), [INDEX]: stale })), ['t0']);
+});
+
 test('a shard behind a URL that is signed for it alone is not the model', async (t) => {
   const names = usual(3);
   const server = await serve(t, shardsOf(names), ({ path }) =>
@@ -187,6 +194,18 @@ test('GGUF shards are found with any count of digits, and may be opened in part'
     'b',
     'c',
   ]);
+});
+
+test('a GGUF shard is not the model where a server refuses the others, or it holds only metadata', async (t) => {
+  const files = { 'm-0-of-2.gguf': split(0, 2, 2, 'a'), 'm-1-of-2.gguf': split(1, 2, 2, 'b') };
+  const server = await serve(t, files);
+  assert.deepEqual(await sortedNames(server.url('/m-1-of-2.gguf')), ['a', 'b']);
+  server.reset(({ path }) => (path === '/m-0-of-2.gguf' ? {} : { status: 403 }));
+  await refuses(server.url('/m-0-of-2.gguf'), 'NOT_FOUND', /not whole/, {
+    missing: ['m-1-of-2.gguf'],
+    status: 403,
+  });
+  await refuses(split(0, 2, 0), 'NOT_FOUND', /shard 1 of 2/);
 });
 
 test('`partial` and `variant` are checked', async () => {
