@@ -47,7 +47,7 @@ test('a scan puts damage first, and its table sorts and searches', async () => {
   const page = await scanFlawed();
   assert.equal(
     await verdict(page),
-    'Scanned 4 tensors. NaNs or infinities in 1 tensor. Only zeros in 1 tensor.',
+    'Scanned 4 tensors. NaNs or infinities in 1 tensor. Only zeros in 1 tensor. Left out: 1 tensor, listed below.',
   );
   assert.deepEqual(await page.getByRole('row').nth(1).getByRole('gridcell').allTextContents(), [
     'blk.10.up',

@@ -56,7 +56,7 @@ function scanView(scan: Scan, signal: AbortSignal, showValues: ShowValues): HTML
     scan.sortRows();
     results.hidden = !rows.length;
     intro.hidden = !results.hidden;
-    fill(summary, verdict(rows, plan.tensorCount, compared));
+    fill(summary, verdict(scan));
     chart.refresh();
     table.refresh();
     if (findings.length === foreseen.length + scan.failed.length) return;

@@ -29,6 +29,11 @@ export class Scan {
     return this.rows.length + this.failed.length >= this.plan.tensorCount;
   }
 
+  /** How many of the first model's tensors get no row. */
+  get leftOut(): number {
+    return this.own.model.tensors.size - this.plan.tensorCount + this.failed.length;
+  }
+
   /** What is left to do, and what that costs. */
   get offer(): string {
     const { own, other, rows } = this;

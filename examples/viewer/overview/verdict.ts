@@ -2,6 +2,7 @@
 import { el } from '../ui/dom.js';
 import { counted, formatCount, formatValue } from '../ui/numbers.js';
 import { isAllZeros, notFiniteCount, type Row } from './columns.js';
+import type { Scan } from './scan.js';
 
 function health(rows: readonly Row[]): string[] {
   const damaged = rows.filter(notFiniteCount).length;
@@ -23,12 +24,15 @@ function change(rows: readonly Row[]): string[] {
   ];
 }
 
-export function verdict(rows: readonly Row[], total: number, compared: boolean): HTMLElement {
+export function verdict({ rows, plan, other, leftOut }: Scan): HTMLElement {
+  const total = plan.tensorCount;
+  const compared = !!other;
   const extent = rows.length < total ? `${formatCount(rows.length)} of ` : '';
   const sentences = [
     `${compared ? 'Compared' : 'Scanned'} ${extent}${counted(total, 'tensor')}.`,
     ...(compared ? change(rows) : []),
     ...(compared && !rows.some(notFiniteCount) ? [] : health(rows)),
+    leftOut ? `Left out: ${counted(leftOut, 'tensor')}, listed below.` : '',
   ];
   const damaged = rows.some((row) => notFiniteCount(row) || row.nonFiniteChanges);
   return el('p', damaged ? 'verdict alarm' : 'verdict', sentences.filter(Boolean).join(' '));

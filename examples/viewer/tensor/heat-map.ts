@@ -174,7 +174,7 @@ export class HeatMap {
     Object.assign(camera, { width, height });
     if (this.#placed) camera.set(camera.x, camera.y);
     else camera.home(this.#tiles.firstViewRows);
-    if (kept) camera.reveal(kept);
+    if (kept && !camera.pixelOf(kept)) camera.set(kept.x + 0.5, kept.y + 0.5);
     if (kept && isFirst) this.#canvas.scrollIntoView({ block: 'nearest' });
     this.#request();
   }

@@ -9,7 +9,7 @@ const TILE_COLUMNS = 2048;
 const MOST_TILE_ROWS = 256;
 const TILE_BYTES = 1.5e6;
 const FIRST_VIEW_TILES = 4;
-/** What the first view, and each later one, may download unasked. */
+/** What the first view may download unasked, and what each later one, or one of a chosen cell, may. */
 const FIRST_VIEW_BYTES = FIRST_VIEW_TILES * TILE_BYTES;
 const LATER_VIEW_BYTES = 24e6;
 /** The library reads across a gap up to this size, so a request is counted as costing this much. */
@@ -90,7 +90,7 @@ export class Tiles {
     const missing = this.#wanted.filter(({ key }) => !this.#kept.has(key) && !this.#reading.has(key));
     if (cell) missing.sort((a, b) => Number(holds(b, cell)) - Number(holds(a, cell)));
     const affordable =
-      consented || costOf(total(missing)) <= (this.range ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
+      consented || costOf(total(missing)) <= (this.range || cell ? LATER_VIEW_BYTES : FIRST_VIEW_BYTES);
     // A view that costs too much still gets one tile, if there would be nothing to see otherwise.
     this.#queue = missing.splice(0, affordable ? missing.length : Number(!this.range && !this.busy));
     this.heldBack = missing.length ? total(missing) : undefined;
