@@ -12,7 +12,8 @@ interface Trouble {
 
 const REMEDIES: Partial<Record<ErrorCode, string>> = {
   NOT_A_MODEL: 'The viewer opens GGUF files, safetensors files and their indexes, and shard manifests.',
-  NETWORK: 'If the server does not allow other sites to read it, download the file and drop it here.',
+  NETWORK:
+    'Check the link and your connection. If the server does not allow other sites to read it, download the file and drop it here.',
   NOT_FOUND: 'For a model in several files, choose or drop all of them together, with any config.json.',
   SOURCE_CHANGED: 'Open the model again to see the new version.',
   OUT_OF_MEMORY: 'Loading “as stored” needs the least memory.',
