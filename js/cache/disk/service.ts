@@ -8,7 +8,7 @@ import { type Place, Volume } from './volume.js';
 export { pageAccess } from './files.js';
 
 /** After this long the lock is given up, so that other tabs get their turn. */
-const TURN_MILLISECONDS = 100;
+const TURN_MILLISECONDS = 250;
 
 export type Task =
   | { kind: 'ranges' | 'close' }
