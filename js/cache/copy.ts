@@ -11,7 +11,7 @@ import {
   updateEntry,
 } from './entries.js';
 import { type Range, RangeSet } from './ranges.js';
-import { returnBuffer, takeBuffer, WRITE_BYTES } from './write-buffers.js';
+import { SHORT_WRITE_BYTES, startWrite, takeBuffer, WRITE_BYTES } from './write-buffers.js';
 
 /** After this long, another tab may well have stored more. */
 const FRESH_MILLISECONDS = 250;
@@ -31,6 +31,8 @@ export class Copy {
   /** Undefined if it could not be made. */
   #entry: Promise<Entry | undefined>;
   readonly #writing = new Set<Range>();
+  /** Bytes that their reader is still using, with their offsets. */
+  readonly #promised = new Map<Uint8Array, number>();
   #lastWrite: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -88,28 +90,32 @@ export class Copy {
     return count;
   }
 
-  /** Copies the bytes at once, and stores them in the background. */
-  write(offset: number, bytes: Uint8Array): void {
-    for (let at = 0; at < bytes.length && this.writable; at += WRITE_BYTES) {
+  /**
+   * Stores bytes in the background. They are copied at once, unless they lie in a slab whose memory can be had
+   * once its reader is done with them.
+   */
+  write(start: number, bytes: Uint8Array, slab?: Slab): void {
+    if (!this.writable) return;
+    if (slab?.afterUse && slab.buffer === bytes.buffer && bytes.length >= SHORT_WRITE_BYTES) {
+      this.#promised.set(bytes, start);
+      slab.afterUse = () => {
+        if (!this.#promised.delete(bytes) || !this.writable) return;
+        slab.buffer = takeBuffer(bytes.buffer.byteLength);
+        this.#send(start, bytes);
+      };
+      return;
+    }
+    for (let at = 0; at < bytes.length; at += WRITE_BYTES) {
       const piece = bytes.subarray(at, at + WRITE_BYTES);
-      const { length } = piece;
-      const start = offset + at;
-      const range: Range = [start, start + length];
-      this.#writing.add(range);
-      this.stored.add(...range);
-      const task = { kind: 'write', start, length, buffer: takeBuffer(piece), at: 0 } as const;
-      this.#lastWrite = this.#ask(task).then(({ buffer, failure }) => {
-        this.#writing.delete(range);
-        returnBuffer(buffer as ArrayBuffer, length);
-        if (!failure) return;
-        this.#stopWriting(failure);
-        return this.refresh();
-      });
+      const own = new Uint8Array(takeBuffer(piece.length), 0, piece.length);
+      own.set(piece);
+      this.#send(start + at, own);
     }
   }
 
   /** Resolves once all that was written so far is stored, or has failed. */
   async settled(): Promise<void> {
+    this.#copyPromised();
     await this.#entry;
     await this.#lastWrite;
   }
@@ -142,7 +148,30 @@ export class Copy {
 
   /** Lets the disk service forget the copy's index, after the writes that are under way. */
   close(): void {
+    this.#copyPromised();
     this.#ask({ kind: 'close' });
+  }
+
+  /** Gives the bytes' whole buffer away. */
+  #send(start: number, { buffer, byteOffset: at, length }: Uint8Array): void {
+    const range: Range = [start, start + length];
+    this.#writing.add(range);
+    this.stored.add(...range);
+    const endWrite = startWrite(length);
+    const task = { kind: 'write', start, length, buffer: buffer as ArrayBuffer, at } as const;
+    this.#lastWrite = this.#ask(task).then(({ buffer, failure }) => {
+      this.#writing.delete(range);
+      endWrite(buffer as ArrayBuffer);
+      if (!failure) return;
+      this.#stopWriting(failure);
+      return this.refresh();
+    });
+  }
+
+  /** Their reader may be paused, and must not be waited for. */
+  #copyPromised(): void {
+    for (const [bytes, start] of this.#promised) this.write(start, bytes);
+    this.#promised.clear();
   }
 
   #change(work: (entry: Entry) => Promise<void>): Promise<void> {

@@ -18,8 +18,8 @@ export interface CachedFile {
   readonly storing: boolean;
   /** Resolves once `http` may be read. */
   goOnline(): Promise<void>;
-  /** Takes bytes that were fetched. */
-  keep(start: number, bytes: Uint8Array): Promise<void>;
+  /** Takes bytes that were fetched, perhaps into `slab`. */
+  keep(start: number, bytes: Uint8Array, slab?: Slab): Promise<void>;
 }
 
 /** An open request, which stands at the cursor's position. */
@@ -50,6 +50,8 @@ export class CachedCursor {
 
   /** As `Cursor.read`. */
   async read(slab: Slab, length: number, atLeast = length): Promise<Uint8Array> {
+    // What was read into the slab before is done with, and must not be overwritten before it is stored.
+    slab.afterUse?.();
     const start = this.position;
     const limit = () => Math.min(start + length, this.end, this.#size);
     const needed = () => Math.min(start + Math.max(atLeast, 1), limit());
@@ -130,7 +132,7 @@ export class CachedCursor {
     const bytes = await remote.cursor.read(slab, length, Math.min(needed - position, length));
     this.position += bytes.length;
     if (this.position >= remote.end) this.close();
-    await this.file.keep(position, bytes);
+    await this.file.keep(position, bytes, slab);
     return bytes;
   }
 

@@ -1,8 +1,9 @@
 // Lists and deletes what is stored, and finds out whether there is room for more.
+import { TensorFerryError } from '../errors.js';
+import type { CacheEntry } from './cache-entry.js';
 import { Copy } from './copy.js';
 import { allEntries, change, changesMade, isCopy, removeFilesOf, removeUrl } from './entries.js';
 import { type Folder, folderAt, ROOT, remove } from './folders.js';
-import type { CacheEntry } from './index.js';
 import { storedUrl } from './stored-url.js';
 
 const PROBE = 'room';
@@ -29,12 +30,15 @@ export async function listFiles(): Promise<CacheEntry[]> {
 export async function deleteFiles(href: string | undefined): Promise<void> {
   const root = await storageRoot();
   if (!root) return;
+  const url = href && (await storedUrl(href));
   await change(async () => {
-    if (!href) return remove(root, ROOT);
-    const url = await storedUrl(href);
+    if (!url) return remove(root, ROOT);
     // The opened file goes last, so that an interruption leaves none of the others without it.
     await removeFilesOf(url);
     await removeUrl(url);
+  }).catch((cause) => {
+    const message = `The cache could not be deleted (${cause.name}). Close the site's other tabs, and try again.`;
+    throw new TensorFerryError('STORAGE', message, { cause });
   });
 }
 

@@ -4,7 +4,7 @@ import { TensorFerryError } from '../errors.js';
 import { closedError } from '../source/failures.js';
 import { HttpSource } from '../source/http.js';
 import type { HttpSettings } from '../source/options.js';
-import type { ByteSource, Cursor } from '../source/source.js';
+import type { ByteSource, Cursor, Slab } from '../source/source.js';
 import { hasValidator } from '../source/version.js';
 import type { Candidates, Chooser } from './choice.js';
 import { Copy, type OnFailure } from './copy.js';
@@ -90,6 +90,8 @@ export class CachedSource implements ByteSource, CachedFile {
   expectSize(size: number): void {
     this.#statedSize = size;
     this.http.expectSize(size);
+    // A load is about to read the file. Its check need not wait for those of the shards before it.
+    this.choose().catch(() => {});
   }
 
   isStored(start: number, end: number): boolean {
@@ -138,10 +140,10 @@ export class CachedSource implements ByteSource, CachedFile {
     return this.owner.chooser.goOnline();
   }
 
-  async keep(start: number, bytes: Uint8Array): Promise<void> {
+  async keep(start: number, bytes: Uint8Array, slab?: Slab): Promise<void> {
     if (!this.owner.committed && !this.copy) this.owner.chooser.noteNewFile(this.name);
     if (!this.owner.committed || this.#dataStart === undefined) this.#held.push([start, bytes.slice()]);
-    else if (this.storing) this.#store(start, bytes);
+    else if (this.storing) this.#store(start, bytes, slab);
     await diskKeepsUp();
   }
 
@@ -245,7 +247,7 @@ export class CachedSource implements ByteSource, CachedFile {
     for (const [start, bytes] of this.#held.splice(0)) this.#store(start, bytes);
   }
 
-  #store(start: number, bytes: Uint8Array): void {
+  #store(start: number, bytes: Uint8Array, slab?: Slab): void {
     const { version, size } = this.http;
     if (!this.copy) {
       const hasHeader = this.header.ranges.length > 0;
@@ -254,7 +256,7 @@ export class CachedSource implements ByteSource, CachedFile {
       this.copy = Copy.create(record, entries, hasHeader ? entries : [], this.owner.onFailure);
     }
     if (size !== undefined && this.copy.record.size === undefined) this.copy.update({ size });
-    this.copy.write(start, bytes);
+    this.copy.write(start, bytes, slab);
   }
 
   async #dropOthers(): Promise<void> {

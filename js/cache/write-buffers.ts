@@ -2,30 +2,35 @@
 
 /** No write is longer. */
 export const WRITE_BYTES = 4 << 20;
-/** Shorter writes get memory of their own length. */
-const SHORT_BYTES = 1 << 18;
+/** Shorter writes get memory of their own length, and are not worth saving a copy for. */
+export const SHORT_WRITE_BYTES = 1 << 18;
 /** While more than this is waiting, reading pauses. */
 const BACKLOG_BYTES = 8 << 20;
+const MAX_SPARES = 6;
 
 let backlog = 0;
 /** Held weakly, so that an idle page gets them back. */
 const spares: WeakRef<ArrayBuffer>[] = [];
 const paused: (() => void)[] = [];
 
-/** A buffer that begins with these bytes. */
-export function takeBuffer(bytes: Uint8Array): ArrayBuffer {
-  backlog += bytes.length;
-  let buffer = bytes.length < SHORT_BYTES ? new ArrayBuffer(bytes.length) : undefined;
-  while (!buffer && spares.length) buffer = spares.pop()?.deref();
-  buffer ??= new ArrayBuffer(WRITE_BYTES);
-  new Uint8Array(buffer).set(bytes);
-  return buffer;
+/** A buffer of at least `length` bytes. */
+export function takeBuffer(length: number): ArrayBuffer {
+  while (length >= SHORT_WRITE_BYTES && spares.length) {
+    const spare = spares.pop()?.deref();
+    if (spare && spare.byteLength >= length) return spare;
+  }
+  return new ArrayBuffer(length);
 }
 
-export function returnBuffer(buffer: ArrayBuffer, length: number): void {
-  backlog -= length;
-  if (buffer.byteLength === WRITE_BYTES) spares.push(new WeakRef(buffer));
-  if (backlog <= BACKLOG_BYTES) for (const resume of paused.splice(0)) resume();
+/** Counts `length` bytes as waiting, until the result is called with the buffer that held them. */
+export function startWrite(length: number): (buffer: ArrayBuffer) => void {
+  backlog += length;
+  return (buffer) => {
+    backlog -= length;
+    if (buffer.byteLength >= SHORT_WRITE_BYTES && spares.push(new WeakRef(buffer)) > MAX_SPARES)
+      spares.shift();
+    if (backlog <= BACKLOG_BYTES) for (const resume of paused.splice(0)) resume();
+  };
 }
 
 /** Resolves once the disk has nearly caught up. */

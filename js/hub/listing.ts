@@ -67,12 +67,21 @@ export function isUnexplained(error: unknown): error is TensorFerryError {
 }
 
 async function getJson(url: URL, { settings, signal }: Hub): Promise<{ json: unknown; headers: Headers }> {
-  const { headers, bytes } = await fetchWhole(url, settings, signal);
+  const { headers, bytes } = await fetchWhole(url, settings, signal).catch((error) => {
+    throw error?.code === 'NETWORK' ? unreachable(url, error.status) : error;
+  });
   try {
     return { json: JSON.parse(new TextDecoder().decode(bytes)), headers };
   } catch {
     throw strangeReply(url);
   }
+}
+
+function unreachable({ host, pathname }: URL, status: number | undefined): TensorFerryError {
+  const repository = /\/api\/\w+\/(.+?)\/(revision|tree)\//.exec(pathname)?.[1];
+  const why = status ? `it keeps answering HTTP ${status}. Try again later` : 'check the connection';
+  const message = `Could not ask Hugging Face (${host}) for the files of ${repository}: ${why}.`;
+  return new TensorFerryError('NETWORK', message, { status });
 }
 
 function strangeReply({ host }: URL): TensorFerryError {

@@ -1,6 +1,6 @@
 // From what the caller gave to the model's files: on the Hub or not, and through the cache or not.
 import type { ModelCache } from '../cache/model-cache.js';
-import { addToken, type HubOptions, hubEndpoint, isHubFile, isRepository, plainLink } from '../hub/index.js';
+import { addToken, type HubOptions, hubEndpoint, isHubFile, isRepository } from '../hub/index.js';
 import type { Listing } from '../hub/listing.js';
 import { directly, type OpenFile } from '../source/opener.js';
 import { type HttpSettings, httpSettings } from '../source/options.js';
@@ -66,6 +66,6 @@ export async function locate(source: ModelSource, options: Options, signal: Abor
     cache = opened || undefined;
     return opener(settings, cache);
   };
-  const origin = await resolveOrigin(link === plainLink(link) ? source : plainLink(link), options, connect);
+  const origin = await resolveOrigin(source, options, connect);
   return { origin, wantsCache, cache };
 }

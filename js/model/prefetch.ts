@@ -1,6 +1,7 @@
 // Fills the cache with a model's tensors, and says how much of them it has.
 import { Operation } from '../async/operation.js';
 import type { CachedSource } from '../cache/source.js';
+import { callback, record } from '../checks.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { ModelTensor, Span } from '../location.js';
 import type { PlanConfig, TransferOptions } from '../options.js';
@@ -86,7 +87,8 @@ async function storedIn(sources: Map<number, CachedSource>): Promise<(piece: Pie
 }
 
 /** @internal */
-export function cacheStatus(reader: TensorReader, { filter }: CacheStatusOptions = {}): Promise<CacheStatus> {
+export function cacheStatus(reader: TensorReader, options?: CacheStatusOptions): Promise<CacheStatus> {
+  const { filter } = record(options, 'options');
   return Operation.run([reader.closed], async () => {
     const pieces = piecesOf(reader, filter);
     const stored = await storedIn(await cachedSources(reader, pieces));
@@ -98,8 +100,9 @@ const storageError = (why: string) => new TensorFerryError('STORAGE', `The model
 const FREE_SOME = 'Free some with deleteCache(), or choose fewer tensors';
 
 /** @internal */
-export function prefetch(reader: TensorReader, options: PrefetchOptions = {}): Promise<void> {
-  const { filter, signal, onProgress } = options;
+export function prefetch(reader: TensorReader, options?: PrefetchOptions): Promise<void> {
+  const { filter, signal, onProgress: listener } = record(options, 'options');
+  const onProgress = callback(listener, 'onProgress');
   const { cache, wantsCache } = reader.located;
   return Operation.run([signal, reader.closed], async (operation) => {
     const pieces = piecesOf(reader, filter);

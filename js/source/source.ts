@@ -3,6 +3,11 @@ import type { Scheduler } from './scheduler.js';
 /** Reusable memory that a cursor may read into. A BYOB read transfers it, so cursors replace `buffer` freely. */
 export interface Slab {
   buffer: ArrayBuffer;
+  /**
+   * Present if the reader calls it once it is done with each read's bytes, before it uses the slab again. A cache
+   * replaces it, to take the buffer then and save a copy.
+   */
+  afterUse?: () => void;
 }
 
 /** One forward pass over a byte range. Calls do not overlap. */

@@ -60,7 +60,7 @@ export class Backlog {
 
   /** A slab to read a window into, which goes back with `add`. */
   takeSlab(): Slab {
-    return this.#spareSlabs.pop() ?? { buffer: new ArrayBuffer(0) };
+    return this.#spareSlabs.pop() ?? { buffer: new ArrayBuffer(0), afterUse() {} };
   }
 
   /** Resolves once the window has been used. */
@@ -78,6 +78,7 @@ export class Backlog {
       await this.#use(entries).catch(this.operation.fail);
       for (const { window, slab, used } of entries) {
         this.#count(window, -1);
+        slab.afterUse?.();
         this.#spareSlabs.push(slab);
         used();
       }

@@ -128,6 +128,18 @@ test('stores a whole open model again after deleteCache', async () => {
   await loadOffline(files);
 });
 
+test('ends beside loads of the same tensors, and beside an iterator that is paused', async () => {
+  const model = await open(serve(large));
+  await model.handle.evaluate(async ({ model }) => {
+    const paused = model.streamToCPU({ filter: ['t1', 't2', 't3'] });
+    await paused.next();
+    await Promise.all([model.prefetch(), model.loadTensorToCPU('t0'), model.prefetch({ filter: ['t2'] })]);
+    await paused.return();
+  });
+  await model('close');
+  await loadOffline(large);
+});
+
 test('checks hashes as a load does', async () => {
   const wrong = await open(serve(large), { sha256: sha256('other') });
   assert.equal((await wrong('prefetch')).error.code, 'INTEGRITY');
@@ -159,6 +171,9 @@ test('refuses bad input before any request', async () => {
   for (const method of ['prefetch', 'cacheStatus']) {
     assert.equal((await model(method, { filter: ['t0', 'nope'] })).error.code, 'NOT_FOUND');
     assert.equal((await model(method, { filter: 't0' })).error.code, 'INVALID_ARGUMENT');
+  }
+  for (const options of ['all', { onProgress: 1 }]) {
+    assert.equal((await model('prefetch', options)).error.code, 'INVALID_ARGUMENT');
   }
   assert.match((await uncached('prefetch')).error.message, /cache: true/);
   assert.deepEqual(await uncached('cacheStatus'), { storedBytes: 0, totalBytes: DATA_BYTES });

@@ -183,6 +183,14 @@ test('refuses a bad name or endpoint before any request', async () => {
   assert.deepEqual(hub.log, []);
 });
 
+test('names the repository when the Hub is down', async () => {
+  for (const outage of [{ reset: true }, { status: 503 }]) {
+    hub.reset(() => outage);
+    const expected = { code: 'NETWORK', message: /Hugging Face.*org\/single/ };
+    await assert.rejects(openModel('hf://org/single', { retries: 1 }), expected);
+  }
+});
+
 test('says so when the endpoint is not a Hub', async () => {
   for (const body of ['<!doctype html>', '{}', 'null', '{"sha":"../x"}']) {
     hub.reset(() => ({ status: 200, body }));

@@ -131,20 +131,21 @@ export function storedPaths() {
 
 /** Writes `bytes` at `position` of a stored file, then sets its length if one is given. */
 export function writeStored(path, bytes, { position = 0, length } = {}) {
-  const write = async ({ path, text, position, length }) => {
+  const write = async ({ path, position, length }) => {
+    const data = await (await fetch('/to-store', { cache: 'no-store' })).arrayBuffer();
     const names = path.split('/');
     let folder = await navigator.storage.getDirectory();
     for (const name of names.slice(0, -1)) folder = await folder.getDirectoryHandle(name, { create: true });
     const file = await folder.getFileHandle(names.at(-1), { create: true });
     await navigator.locks.request('tensorferry', async () => {
       const writable = await file.createWritable({ keepExistingData: true });
-      await writable.write({ type: 'write', position, data: Uint8Array.fromBase64(text) });
+      await writable.write({ type: 'write', position, data });
       if (length !== undefined) await writable.truncate(length);
       await writable.close();
     });
   };
-  const text = Buffer.from(bytes).toString('base64');
-  return page.evaluate(write, { path, text, position, length });
+  browser.server.files['/to-store'] = Buffer.from(bytes);
+  return page.evaluate(write, { path, position, length });
 }
 
 beforeEach(async () => {
