@@ -96,6 +96,7 @@ class Passes final : public Grouping {
     }
     if (!claimed)
       return unsupported({"the quantization method ", Quoted{settings_.method()}, " is not supported"});
+    TF_CHECK(settings_.check_kinds());
     return settings_.check_plain_order();
   }
 

@@ -16,8 +16,11 @@ std::string common_name(std::string_view module) {
 }
 
 MlxMode read_mode(Json stated) {
-  return {stated["mode"] ? stated["mode"].text() : "affine", stated["bits"].size().value_or(0),
-          stated["group_size"].size().value_or(0)};
+  // One that is there but is no size must fit nothing.
+  const auto size = [stated](const char* key) {
+    return stated[key] ? stated[key].size().value_or(kMaxSize) : 0;
+  };
+  return {stated["mode"] ? stated["mode"].text() : "affine", size("bits"), size("group_size")};
 }
 
 class Mlx final : public Recogniser {
@@ -40,7 +43,7 @@ class Mlx final : public Recogniser {
 
   Status describe(Draft& draft) const override {
     const Json own = override_of(draft.match.stem);
-    if (!own.flag(true)) return draft.disagrees(draft.scales);
+    if (own && !own.is_object() && !own.flag()) return draft.disagrees(draft.scales);
     if (!own.is_object() && model_mode_.bits == 0)
       return draft.needs_settings("the bit width and group size");
     // A module's own settings replace the model's; they are not merged.

@@ -30,6 +30,28 @@ bool all_folded(Json transforms) {
   return groups.is_object();
 }
 
+/// Whether a setting that some recogniser reads has a value of the kind that it is read as.
+bool has_right_kind(std::string_view key, Json value) {
+  if (is_one_of(key, {"bits", "w_bit", "wbits", "num_bits", "group_size", "q_group_size"}))
+    return value.size() || value.number() == -1 || value.is_array();
+  if (is_one_of(key, {"sym", "symmetric", "desc_act", "static_groups", "is_marlin_format"}))
+    return value.flag(true) == value.flag(false);
+  if (is_one_of(key, {"quant_method", "quant_algo", "checkpoint_format", "packing_format"}))
+    return !value.number() && !value.is_array() && !value.is_object();
+  return true;
+}
+
+/// The first key, at any depth, that fails has_right_kind(); empty if there is none.
+std::string_view first_mistyped(Json settings) {  // NOLINT(misc-no-recursion): JSON's depth is limited.
+  for (size_t i = 0; i < settings.member_count(); ++i) {
+    const auto [key, value] = settings.member(i);
+    if (!value || key == "meta") continue;
+    if (!has_right_kind(key, value)) return key;
+    if (const std::string_view inner = first_mistyped(value); !inner.empty()) return inner;
+  }
+  return {};
+}
+
 bool has_known_key(Json settings) {
   return std::ranges::any_of(Words{"quant_method", "quant_algo", "bits", "w_bit", "wbits", "config_groups",
                                    "weight_block_size", "activation_scheme", "load_in_4bit", "load_in_8bit"},
@@ -111,6 +133,14 @@ std::vector<Block> Settings::blocks_of(std::string_view module) const {
   for (const WeightGroup& group : groups_of(module)) blocks.push_back(group.block);
   std::erase_if(blocks, [](Block block) { return block.rows == 0 || block.columns == 0; });
   return blocks;
+}
+
+Status Settings::check_kinds() const {
+  const std::string_view key = first_mistyped(root_);
+  if (key.empty()) return {};
+  return fail(ErrorCode::UnsupportedDtype,
+              {"the setting ", Quoted{key},
+               " has a value of the wrong kind, such as text for a number. Mend it in config.json"});
 }
 
 Status Settings::check_plain_order() const {

@@ -48,6 +48,8 @@ class Settings {
   /// The sizes that are stated for the blocks of the module's weight.
   [[nodiscard]] std::vector<Block> blocks_of(std::string_view module) const;
 
+  /// Fails for a setting that is there but could not be read, and so would pass for its default.
+  [[nodiscard]] Status check_kinds() const;
   /// Fails for a setting of any writer that changes what stored weights mean: a rotation, a swizzle or a
   /// sparse format.
   [[nodiscard]] Status check_plain_order() const;

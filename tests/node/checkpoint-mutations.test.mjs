@@ -28,11 +28,13 @@ function* eachKeyChanged(object, random, isChosen = () => true) {
   }
 }
 
-/** The same for the keys at every depth, but for those that are null, which say nothing. */
+/** The same for the keys at every depth, but for those that are null, which say nothing; and each as text. */
 function* eachSettingChanged(settings, random) {
   if (settings?.constructor !== Object) return;
   yield* eachKeyChanged(settings, random, (key) => settings[key] !== null);
   for (const [key, value] of Object.entries(settings)) {
+    if (value !== null && typeof value !== 'string')
+      yield [`${key} as text`, { ...settings, [key]: JSON.stringify(value) }];
     for (const [change, inner] of eachSettingChanged(value, random))
       yield [`in ${key}, ${change}`, { ...settings, [key]: inner }];
   }
