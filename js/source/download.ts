@@ -102,6 +102,8 @@ export class Download {
         }
       }
       this.#hangUp();
+      if (progressed(attempt) && this.position > start)
+        await this.#confirm(start, new Uint8Array(slab.buffer, 0, this.position - start), attempt);
       if (progressed(attempt) || this.position - start >= left()) retries.count = 0;
       else await this.#backOff(retries, response);
     }
@@ -110,7 +112,7 @@ export class Download {
     // An empty result must not touch the slab, which a failed read may have detached.
     if (this.position === start) return new Uint8Array();
     const bytes = new Uint8Array(slab.buffer, 0, this.position - start);
-    await this.#confirm(start, bytes, attempt);
+    if (attempt) await this.#confirm(start, bytes, attempt);
     return bytes;
   }
 
@@ -164,13 +166,13 @@ export class Download {
   }
 
   /** Makes sure of bytes that are about to be delivered, where no validator has. */
-  async #confirm(start: number, bytes: Uint8Array, attempt: Attempt | undefined): Promise<void> {
+  async #confirm(start: number, bytes: Uint8Array, attempt: Attempt): Promise<void> {
     const { version = {}, accepted, seekable } = this.file.facts;
     if (this.checksSamples || hasValidator(version)) return;
     // Without ranges, a new reply passes the samples anyway.
-    if (accepted && seekable && !attempt?.confirmed)
+    if (accepted && seekable && !attempt.confirmed)
       await until(this.#closing.signal, this.samples.confirm(start, bytes));
-    if (attempt) attempt.confirmed = true;
+    attempt.confirmed = true;
     this.samples.keep(start, bytes, accepted);
   }
 

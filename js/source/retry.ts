@@ -2,6 +2,7 @@
 import { MAX_TIMER, sleep } from '../async/abort.js';
 import { TensorFerryError } from '../errors.js';
 import { type Connection, withConnection } from './connection.js';
+import { unreadable } from './failures.js';
 import type { HttpSettings } from './options.js';
 import { Scheduler } from './scheduler.js';
 import { fileName } from './url.js';
@@ -74,6 +75,11 @@ export class Retries {
   error(response: Response | undefined, offset?: number): TensorFerryError {
     const file = fileName(this.url);
     const status = response?.status;
+    if (this.#seemedRefused && !response)
+      return unreadable(
+        file,
+        'The server answers without allowing this origin (CORS), as many do for a 404.',
+      );
     const why = status
       ? `the server keeps answering HTTP ${status} without the file's bytes. Try again later.`
       : 'the connection keeps failing. Check the network, and that the server allows this origin (CORS).';
@@ -89,6 +95,7 @@ export class Retries {
     const { knownUrl } = this.settings.host;
     if (response && isTransient(response.status)) {
       const busy = response.status === 429 || askedDelay(response) > 0;
+      this.#seemedRefused = false;
       return !knownUrl && !busy && earlier >= RETRIES_WHEN_ONLY_ERRORS;
     }
     if (!knownUrl) return earlier >= RETRIES_WHEN_UNREACHED;

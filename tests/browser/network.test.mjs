@@ -89,6 +89,13 @@ test('names CORS when the server does not allow the page', async () => {
   assert.match(error.message, /CORS/);
 });
 
+test('a missing file whose 404 has no CORS headers is not taken for an outage', async () => {
+  server.reset(({ path }) => path.includes('00002-of') && { status: 404, cors: false });
+  const { error } = await tryLoad(split);
+  assert.equal(error.code, 'NOT_FOUND');
+  assert.match(error.message, /00002-of/);
+});
+
 test('notices a changed file when CORS shows only its date', async () => {
   server.reset(({ index }) => {
     if (index === 1) server.files[large.path] = Buffer.from(large.bytes);

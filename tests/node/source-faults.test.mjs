@@ -15,6 +15,7 @@ import {
   server,
   url,
 } from '../support/sources.mjs';
+import { patternBytes } from '../support/writers.mjs';
 
 test('resumes from the last byte', async () => {
   server.reset(nth([{ endAfter: 12_345 }]));
@@ -48,7 +49,7 @@ test('counts retries afresh after progress', async () => {
   same(await readRange(await open(url, { retries: 1 }), 0, FILE.length), FILE);
 });
 
-test('waits as Retry-After says, up to a minute', async (t) => {
+test('waits as Retry-After says, and asks each minute when that is too long', async (t) => {
   const delays = [];
   t.mock.method(globalThis, 'setTimeout', (resolve, delay) => delays.push(delay) && resolve());
   t.mock.method(Date, 'now', () => 0);
@@ -150,4 +151,75 @@ test('aborts a custom fetch that ignores the signal', async () => {
   abort.abort('stop');
   await assert.rejects(reading, (error) => error === 'stop');
   await server.idle();
+});
+
+test('connection resets at open leave Range on', async () => {
+  for (const resets of [
+    [0, 1],
+    [0, 1, 3],
+    [0, 1, 2, 3],
+  ]) {
+    server.files['/huge'] = { size: 2 ** 31, read: patternBytes };
+    server.reset(({ index }) => ({ reset: resets.includes(index), bytesPerSecond: 2e7 }));
+    const source = await open(server.url('/huge'));
+    await readRange(source, 0, 1000);
+    source.accept(1000);
+    same(await readRange(source, 2 ** 30, 2 ** 30 + 99), patternBytes(2 ** 30, 2 ** 30 + 99));
+    assert.equal(source.seekable, true);
+    source.close();
+    await server.idle();
+  }
+});
+
+test('one reply with the whole file leaves Range on', async () => {
+  server.files['/huge'] = { size: 2 ** 31, read: patternBytes };
+  server.reset(nth([{ ranges: 'ignore', bytesPerSecond: 2e7 }]));
+  const source = await open(server.url('/huge'));
+  await readRange(source, 0, 1000);
+  source.accept(1000);
+  same(await readRange(source, 2 ** 30, 2 ** 30 + 99), patternBytes(2 ** 30, 2 ** 30 + 99));
+  assert.deepEqual([source.seekable, server.log.length], [true, 2]);
+  await server.idle();
+});
+
+test('loads from a server that drops every request with a Range', async () => {
+  server.reset(({ headers }) => ({ reset: !!headers.range }));
+  await checkRandomAccess(await open(url));
+});
+
+const NO_VALIDATORS = { headers: { etag: null, 'last-modified': null } };
+const retrained = Buffer.concat([FILE.subarray(0, 20_000), seededBytes(FILE.length - 20_000, 2)]);
+
+for (const [name, behaviour] of [
+  ['serves ranges', {}],
+  ['ignores Range', { ranges: 'ignore' }],
+]) {
+  test(`notices new weights under an old header, on a server without validators that ${name}`, async () => {
+    server.reset({ ...NO_VALIDATORS, ...behaviour });
+    const source = await readHeader(await open(url));
+    same(await readRange(source, 100_000, 150_000), FILE.subarray(100_000, 150_000));
+    same(await readRange(source, 50_000, 60_000), FILE.subarray(50_000, 60_000));
+    server.files['/repo/model.bin'] = retrained;
+    await assert.rejects(
+      async () => {
+        await readRange(source, 30_000, 40_000);
+        await readRange(source, 200_000, 210_000);
+      },
+      { code: 'SOURCE_CHANGED' },
+    );
+    source.close();
+  });
+}
+
+test('never joins two versions where a reply without validators is resumed', async () => {
+  for (const endAfter of [10_000, 50_000, 80_000]) {
+    server.files['/repo/model.bin'] = FILE;
+    server.reset(NO_VALIDATORS);
+    const source = await readHeader(await open(url));
+    server.reset(({ index, headers }) => {
+      if (index && headers.range.endsWith('-299999')) server.files['/repo/model.bin'] = retrained;
+      return { ...NO_VALIDATORS, ...(!index && { endAfter }) };
+    });
+    await assert.rejects(readRange(source, 100_000, FILE.length), { code: 'SOURCE_CHANGED' });
+  }
 });

@@ -44,6 +44,29 @@ const destinations = {
     for (const [name, weight] of weights.tensors) digests[name] = await digestOfBuffer(device, weight);
     weights.destroy();
   },
+  /** A call for each tensor, all at once. */
+  async together(model, { filter = [...model.tensors.keys()], onProgress, ...config }, digests) {
+    const loadOne = async (name) => {
+      digests[name] = await digest(await model.loadTensorToCPU(name, { ...config, onProgress }));
+    };
+    const failure = (await Promise.allSettled(filter.map(loadOne))).find(
+      ({ status }) => status === 'rejected',
+    );
+    if (failure) throw failure.reason;
+  },
+  /** The same beside a stream of them all in reverse order. */
+  async concurrent(model, config, digests) {
+    const streamed = {};
+    const filter = [...model.tensors.keys()].reverse();
+    const calls = [
+      destinations.together(model, config, digests),
+      destinations.cpu(model, { ...config, filter }, streamed),
+    ];
+    const failure = (await Promise.allSettled(calls)).find(({ status }) => status === 'rejected');
+    for (const [name, found] of Object.entries(streamed))
+      digests[name] = (digests[name] ?? found) === found && found;
+    if (failure) throw failure.reason;
+  },
   nowhere() {},
 };
 

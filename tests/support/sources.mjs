@@ -4,26 +4,16 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, beforeEach } from 'node:test';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
+import { importInternals } from './internals.mjs';
 import { seededBytes, startServer } from './server.mjs';
 
+export const { resolveOrigin, setPathOpener, openPath, isAbsent } = await importInternals(
+  'source/origin',
+  'source/failures',
+  'node/files',
+);
 export const folder = await mkdtemp(join(tmpdir(), 'tensorferry-'));
-const outfile = join(folder, 'sources.mjs');
-await build({
-  stdin: {
-    contents: "export * from './js/source/origin.ts'; export * from './js/node/files.ts';",
-    resolveDir: fileURLToPath(new URL('../..', import.meta.url)),
-  },
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  outfile,
-});
-const { resolveOrigin, setPathOpener, openPath } = await import(pathToFileURL(outfile));
 setPathOpener(openPath);
-
-export { resolveOrigin };
 
 export const FILE = seededBytes(300_000);
 export const HEADER = 1000;
@@ -31,7 +21,8 @@ export const server = await startServer();
 export const url = server.url('/repo/model.bin');
 export const never = new AbortController().signal;
 export const newSlab = () => ({ buffer: new ArrayBuffer(0) });
-export const open = async (source, options) => (await resolveOrigin(source, options)).entry;
+export const open = async (source, options) =>
+  (await resolveOrigin(source, { onWarning() {}, ...options })).entry;
 export const same = (actual, expected) => assert.ok(Buffer.from(actual).equals(expected), 'the bytes differ');
 export const nth = (faults) => (request) => faults[request.index];
 
