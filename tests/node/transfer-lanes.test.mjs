@@ -132,7 +132,7 @@ test('random steps, with companions, gaps and overlaps, get their bytes in every
         size: end + random(2) * random(20 * MIB),
         wait,
         seekable: !!random(6),
-        hashed: !random(3),
+        hashed: !random(3) && steps.some(([[, file]]) => file === i),
       }),
     );
     const mode = [{}, { ordered: true }, { sequential: true }, { sparing: true }, { waitsForCaller: true }][
