@@ -23,4 +23,10 @@ export type { RetryNotice } from './source/options.js';
 export type { ModelSource, SourceOptions } from './source/origin.js';
 export type { VerifyOptions } from './transfer/verification.js';
 export { type InitOptions, init } from './wasm.js';
-export { type WgslDecoderOptions, wgslDecoder } from './wgsl.js';
+export {
+  type WgslDecoderOptions,
+  type WgslWeight,
+  type WgslWeightOptions,
+  wgslDecoder,
+  wgslWeight,
+} from './wgsl.js';

@@ -54,14 +54,16 @@ addToLibrary({
     const pipeline = pipelinesByDevice.get(WebGPU.mgrDevice.get(device))?.[key];
     return pipeline ? WebGPU.mgrComputePipeline.create(pipeline) : 0;
   },
-  tf_keep_pipeline__deps: ['$WebGPU', '$pipelinesByDevice'],
-  tf_keep_pipeline: (handle, key, pipeline) => {
-    const device = WebGPU.mgrDevice.get(handle);
-    pipelinesByDevice.set(device, {
-      ...pipelinesByDevice.get(device),
-      [key]: WebGPU.mgrComputePipeline.get(pipeline),
-    });
+  $keepPipeline__deps: ['$pipelinesByDevice'],
+  $keepPipeline: (device, key, pipeline) => {
+    pipelinesByDevice.set(device, { ...pipelinesByDevice.get(device), [key]: pipeline });
   },
+  tf_keep_pipeline__deps: ['$WebGPU', '$keepPipeline'],
+  tf_keep_pipeline: (device, key, pipeline) =>
+    keepPipeline(WebGPU.mgrDevice.get(device), key, WebGPU.mgrComputePipeline.get(pipeline)),
+  tf_adopt_pipeline__deps: ['$Emval', '$keepPipeline'],
+  tf_adopt_pipeline: (device, key, pipeline) =>
+    keepPipeline(Emval.toValue(device), key, Emval.toValue(pipeline)),
 });
 
 // Runs when linking. Emscripten keeps these whether or not they are used: the names of texture formats and

@@ -1,4 +1,4 @@
-// Plain WebGPU plumbing, shared with the feed-forward example.
+// Plain WebGPU plumbing, shared with the Llama example.
 
 export async function requestDevice() {
   const adapter = await navigator.gpu?.requestAdapter();
@@ -10,12 +10,6 @@ export async function requestDevice() {
 export function createVector(device, length) {
   const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
   return device.createBuffer({ size: 4 * length, usage: STORAGE | COPY_SRC | COPY_DST });
-}
-
-export function upload(device, floats) {
-  const buffer = createVector(device, floats.length);
-  device.queue.writeBuffer(buffer, 0, floats);
-  return buffer;
 }
 
 export async function download(device, buffer) {
@@ -32,16 +26,37 @@ export async function download(device, buffer) {
   return floats;
 }
 
-/** Compiles and runs a shader whose bindings are `buffers`. An engine would keep the pipeline. */
-export async function dispatch(device, code, buffers, workgroups) {
-  const compute = { module: device.createShaderModule({ code }) };
-  const pipeline = await device.createComputePipelineAsync({ layout: 'auto', compute });
-  const entries = buffers.map((buffer, binding) => ({ binding, resource: { buffer } }));
+/** By device, then by code. Weights of one type and shape have the same code, so they share a pipeline. */
+const pipelines = new WeakMap();
+
+function pipelineFor(device, code) {
+  if (!pipelines.has(device)) pipelines.set(device, new Map());
+  const byCode = pipelines.get(device);
+  if (!byCode.has(code)) {
+    const compute = { module: device.createShaderModule({ code }) };
+    byCode.set(code, device.createComputePipelineAsync({ layout: 'auto', compute }));
+  }
+  return byCode.get(code);
+}
+
+/** A dispatch of a kernel whose first bindings are `buffers`, and whose others are its `entries`. */
+export async function prepare(device, { code, entries = [], workgroups }, buffers) {
+  const pipeline = await pipelineFor(device, code);
+  const bindGroup = device.createBindGroup({
+    layout: pipeline.getBindGroupLayout(0),
+    entries: [...buffers.map((buffer, binding) => ({ binding, resource: { buffer } })), ...entries],
+  });
+  return { pipeline, bindGroup, workgroups };
+}
+
+export function submit(device, dispatches) {
   const encoder = device.createCommandEncoder();
   const pass = encoder.beginComputePass();
-  pass.setPipeline(pipeline);
-  pass.setBindGroup(0, device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }));
-  pass.dispatchWorkgroups(...workgroups);
+  for (const { pipeline, bindGroup, workgroups } of dispatches) {
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, bindGroup);
+    pass.dispatchWorkgroups(...workgroups);
+  }
   pass.end();
   device.queue.submit([encoder.finish()]);
 }

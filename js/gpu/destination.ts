@@ -9,6 +9,7 @@ import type { GPULoadResult } from '../results.js';
 import { lastError } from '../wasm.js';
 import { devices, requireDevice, USAGE } from './config.js';
 import { ParityCheck, type ReferenceReader } from './parity.js';
+import { compileKernels } from './pipelines.js';
 import { placeOnGpu } from './targets.js';
 import { DeviceWatch } from './watch.js';
 import { type AnyWeight, describeWeight } from './weights.js';
@@ -30,6 +31,8 @@ export class GPUDestination implements Destination<GPUResult> {
   #load!: PlannedLoad;
   #runner!: Runner;
   #watch: DeviceWatch | undefined;
+  /** Pending while shaders compile, which overlaps the wait for the first bytes. */
+  #compiling: Promise<void> | undefined;
 
   /** `input` is a buffer that already holds the stored bytes. `reference` serves the parity check. */
   constructor(
@@ -59,6 +62,20 @@ export class GPUDestination implements Destination<GPUResult> {
       this.#warn(`Tensor ${JSON.stringify(load.nameOf(surprising))}: ${load.planOf(surprising).reason}.`);
     this.#watch = new DeviceWatch(this.#device, operation);
     this.#watch.guard(() => runner.useDevice(this.#device));
+    const compiled = compileKernels(this.#device, load.planner);
+    if (!compiled) return;
+    this.#compiling = operation.until(compiled).then((failure) => {
+      operation.signal.throwIfAborted();
+      if (failure) this.#decodeOnCpu(failure);
+      this.#compiling = undefined;
+    });
+    this.#compiling.catch(operation.fail);
+  }
+
+  #decodeOnCpu(failure: Error): void {
+    if (this.input || this.config.decodeOn === 'gpu') throw failure;
+    this.#runner.decodeOnCpu();
+    this.#warn(`${failure.message} The CPU decodes instead.`);
   }
 
   open(weight: number): void {
@@ -78,7 +95,8 @@ export class GPUDestination implements Destination<GPUResult> {
     }
   }
 
-  round(steps: () => number): Promise<void> {
+  async round(steps: () => number): Promise<void> {
+    if (this.#compiling) await this.#compiling;
     const moved = this.#watched.guard(() => {
       const bytes = steps();
       this.#runner.submit();

@@ -4,9 +4,9 @@
 fn tf_e2m1(word: u32, signs: u32) -> mat2x4f {
   let above_one = ((word >> 1u) | (word >> 2u)) & 0x11111111u;
   let halves = (word & 0x77777777u) + above_one + ((word & 0x11111111u) | above_one);
-  let magnitudes = vec4(halves << 9u, halves << 5u, halves << 1u, halves >> 3u) & vec4(0x1e001e00u);
-  let pairs = magnitudes | ((vec4(signs) << vec4u(12, 8, 4, 0)) & vec4(0x80008000u));
-  // Pair n holds nibbles n and n + 4.
+  // The halves' upper bytes, for the even and the odd nibbles. Pair n then holds nibbles n and n + 4.
+  let bytes = (vec2(halves << 1u, halves >> 3u) & vec2(0x1e1e1e1eu)) | (vec2(signs << 4u, signs) & vec2(0x80808080u));
+  let pairs = vec4(bytes << vec2(8u), bytes) & vec4(0xff00ff00u);
   return transpose(mat4x2f(unpack2x16float(pairs.x), unpack2x16float(pairs.y), unpack2x16float(pairs.z), unpack2x16float(pairs.w)));
 }
 

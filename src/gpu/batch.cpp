@@ -53,7 +53,7 @@ void Batch::dispatch(const Dtype& dtype, Entry entry, Task task, uint64_t invoca
   tasks_.resize(task_offset + kBindingAlignment);
   store(&tasks_[task_offset], task);
 
-  const auto pipeline = device_.pipeline(dtype, entry, task.scales != Task::kAbsent);
+  const auto pipeline = device_.pipeline({&dtype, entry, task.scales != Task::kAbsent});
   const Reference<WGPUBindGroupLayout> layout(wgpuComputePipelineGetBindGroupLayout(pipeline.get(), 0));
   const auto entries = std::to_array<WGPUBindGroupEntry>({
       {.binding = 0, .buffer = task_buffer_.get(), .offset = task_offset, .size = sizeof task},

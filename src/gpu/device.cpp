@@ -1,7 +1,5 @@
 #include "gpu/device.h"
 
-#include <array>
-
 #include "wgsl/decoder_source.h"
 
 extern "C" {
@@ -38,24 +36,20 @@ void Device::submit(WGPUCommandEncoder encoder) const {
   wgpuCommandBufferRelease(commands);
 }
 
-Reference<WGPUComputePipeline> Device::pipeline(const Dtype& dtype, Entry entry, bool scaled) const {
-  static constexpr std::array kEntryNames = {"decode_aligned", "decode_ragged", "write_tail", "write_lines"};
-  const auto entry_index = static_cast<size_t>(entry);
-  const auto key =
-      static_cast<uint32_t>((&dtype - all_dtypes().data()) * 8 + entry_index * 2 + (scaled ? 1 : 0));
-  Reference<WGPUComputePipeline> pipeline(tf_find_pipeline(get(), key));
+Reference<WGPUComputePipeline> Device::pipeline(const ShaderKernel& kernel) const {
+  Reference<WGPUComputePipeline> pipeline(tf_find_pipeline(get(), kernel.key()));
   if (pipeline) return pipeline;
 
-  const std::string code = kernel_source(dtype, scaled);
+  const std::string code = kernel_source(*kernel.dtype, kernel.scaled);
   const WGPUShaderModuleWGSLDescriptor wgsl{.chain = {.sType = WGPUSType_ShaderModuleWGSLDescriptor},
                                             .code = code.c_str()};
   const WGPUShaderModuleDescriptor module_descriptor{.nextInChain = &wgsl.chain,
                                                      .label = "tensorferry decoder"};
   const Reference<WGPUShaderModule> module(wgpuDeviceCreateShaderModule(get(), &module_descriptor));
   const WGPUComputePipelineDescriptor descriptor{
-      .compute = {.module = module.get(), .entryPoint = kEntryNames[entry_index]}};
+      .compute = {.module = module.get(), .entryPoint = kernel.entry_name()}};
   pipeline.reset(wgpuDeviceCreateComputePipeline(get(), &descriptor));
-  tf_keep_pipeline(get(), key, pipeline.get());
+  tf_keep_pipeline(get(), kernel.key(), pipeline.get());
   return pipeline;
 }
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "core/bytes.h"
-#include "dtype/dtype.h"
+#include "gpu/kernel.h"
 
 namespace tensorferry {
 
@@ -37,9 +37,6 @@ using Reference = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 /// A buffer whose memory is freed with it, unless it is handed over first.
 using OwnedBuffer = std::unique_ptr<WGPUBufferImpl, Destroy>;
 
-/// The entry points of shaders/decode.wgsl.
-enum class Entry : uint8_t { Aligned, Ragged, Tail, Lines };
-
 class Device {
  public:
   /// Takes over the reference.
@@ -56,8 +53,8 @@ class Device {
   void copy(WGPUBuffer from, uint64_t from_offset, WGPUBuffer to, uint64_t to_offset, uint64_t size) const;
   [[nodiscard]] Reference<WGPUCommandEncoder> create_encoder() const;
   void submit(WGPUCommandEncoder encoder) const;
-  /// Compiled once for each device, and kept as long as that lives.
-  [[nodiscard]] Reference<WGPUComputePipeline> pipeline(const Dtype& dtype, Entry entry, bool scaled) const;
+  /// Kept as long as the device lives. js/gpu/pipelines.ts compiles those that decode ahead of their use.
+  [[nodiscard]] Reference<WGPUComputePipeline> pipeline(const ShaderKernel& kernel) const;
 
  private:
   Reference<WGPUDevice> device_;

@@ -1,5 +1,7 @@
 #include "gpu/dispatch.h"
 
+#include <algorithm>
+
 #include "wgsl/codebook.h"
 
 namespace tensorferry {
@@ -19,7 +21,37 @@ uint32_t stage_codes(const Decoding& decoding, Range bytes, const UploadableInpu
   return at + bytes.first % 4;
 }
 
+/// The faster entry point needs the values, their rows and their output all to come in whole eights.
+Entry entry_for(const Storage& storage, Range values, uint64_t out_offset) {
+  const uint64_t columns = storage.has_rows() ? storage.codes.columns : 0;
+  // Values are counted from the start of their block, which for a single element is that element.
+  const uint64_t start = columns != 0 ? values.first : values.first % storage.codes.dtype->block_size;
+  return (values.count | columns | start) % 8 == 0 && out_offset % 16 == 0 ? Entry::Aligned : Entry::Ragged;
+}
+
 }  // namespace
+
+std::optional<ShaderOutput> shader_output(const Load& load, const Job& job) {
+  if (job.feed().method != Method::DecodeOnGpu) return std::nullopt;
+  const auto piece = job.plan.piece_at(job.feed().form, {}, {job.step.position, 1});
+  const Place& place = load.placement().places[job.first_output + piece.output];
+  if (!load.config().input_on_gpu && !load.placement().buffers[place.buffer].bindable) return std::nullopt;
+  return ShaderOutput{place.buffer, place.offset + piece.bytes.first};
+}
+
+std::vector<uint32_t> kernel_keys(const Load& load) {
+  std::vector<uint32_t> keys;
+  for (uint32_t step = 0; step < load.step_count(); ++step) {
+    const Job job = load.job(step);
+    const auto output = shader_output(load, job);
+    if (!output) continue;
+    const Storage& storage = job.storage();
+    const ShaderKernel kernel{storage.codes.dtype, entry_for(storage, job.step.source, output->offset),
+                              storage.scaling != nullptr};
+    if (!std::ranges::contains(keys, kernel.key())) keys.push_back(kernel.key());
+  }
+  return keys;
+}
 
 void dispatch(const Decoding& decoding, const UploadableInputs& inputs, const Device& device, Batch& batch) {
   const Storage& storage = decoding.storage;
@@ -73,10 +105,9 @@ void dispatch(const Decoding& decoding, const UploadableInputs& inputs, const De
   }
 
   const Range out_bytes{decoding.out_offset, values.count * (decoding.to_f16 ? 2 : 4)};
-  const bool aligned = (task.count | task.columns | task.first_column | (flat ? task.skip : 0)) % 8 == 0 &&
-                       out_bytes.first % 16 == 0;
-  batch.dispatch(*codes.dtype, aligned ? Entry::Aligned : Entry::Ragged, task,
-                 aligned ? values.count / 8 : divide_up(out_bytes.count, 4), decoding.out, out_bytes);
+  const Entry entry = entry_for(storage, values, decoding.out_offset);
+  const uint64_t invocations = entry == Entry::Aligned ? values.count / 8 : divide_up(out_bytes.count, 4);
+  batch.dispatch(*codes.dtype, entry, task, invocations, decoding.out, out_bytes);
 }
 
 }  // namespace tensorferry

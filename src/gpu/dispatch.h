@@ -1,8 +1,8 @@
 // Decodes some of a tensor's values with a shader: stages their bytes and scales, and fills in a Task.
 #pragma once
 
-#include "codec/storage.h"
 #include "gpu/batch.h"
+#include "load/load.h"
 
 namespace tensorferry {
 
@@ -24,6 +24,18 @@ struct Decoding {
   WGPUBuffer out = nullptr;
   uint64_t out_offset = 0;  ///< A multiple of 4.
 };
+
+/// A place in one of a load's buffers.
+struct ShaderOutput {
+  uint32_t buffer = 0;
+  uint64_t offset = 0;
+};
+
+/// Where a shader writes a job's values. Absent if the job is not for a shader.
+std::optional<ShaderOutput> shader_output(const Load& load, const Job& job);
+
+/// The key of each ShaderKernel that decodes a step of the load.
+std::vector<uint32_t> kernel_keys(const Load& load);
 
 void dispatch(const Decoding& decoding, const UploadableInputs& inputs, const Device& device, Batch& batch);
 

@@ -48,22 +48,18 @@ Result<uint64_t> Uploader::run(uint32_t step, const Job& job, const UploadableIn
     copy(job, inputs);
     return source.count;
   }
-  if (feed.method == Method::DecodeOnGpu) {
-    const Piece piece = job.plan.piece_at(feed.form, {}, {job.step.position, 1});
-    const Place& place = load_.placement().places[job.first_output + piece.output];
-    if (load_.config().input_on_gpu || (shaders_work && load_.placement().buffers[place.buffer].bindable)) {
-      TF_TRY(grid, converter.read_grid(job.storage(), source, inputs));
-      dispatch({.storage = job.storage(),
-                .values = source,
-                .grid = grid,
-                .to_f16 = job.type().name == "F16",
-                .step = step,
-                .stored = gpu_input().get(),
-                .out = writer_.buffer(place.buffer),
-                .out_offset = place.offset + piece.bytes.first},
-               inputs, device_, batch_);
-      return feed.source.bytes_of(source).count;
-    }
+  if (const auto output = shader_output(load_, job); output && shaders_work) {
+    TF_TRY(grid, converter.read_grid(job.storage(), source, inputs));
+    dispatch({.storage = job.storage(),
+              .values = source,
+              .grid = grid,
+              .to_f16 = job.type().name == "F16",
+              .step = step,
+              .stored = gpu_input().get(),
+              .out = writer_.buffer(output->buffer),
+              .out_offset = output->offset},
+             inputs, device_, batch_);
+    return feed.source.bytes_of(source).count;
   }
   TF_CHECK(converter.convert(job, inputs, writer_));
   return feed.decodes() ? job.type().covering_bytes(source.count) : source.count;

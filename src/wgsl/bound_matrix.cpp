@@ -87,7 +87,7 @@ uint64_t WeightBinder::piece_alignment(const PackedMatrix& matrix) const {
 Status include_readable_type(ShaderText& text, const Dtype& dtype, bool flush_halves) {
   std::string stem = dtype.wgsl == nullptr ? "" : dtype.wgsl;
   if (stem.empty() && dtype.kind == DtypeKind::Exact)
-    stem = dtype.block_bytes == 8 ? to_lower(dtype.name) : dtype.name[0] == 'I' ? "signed" : "unsigned";
+    stem = dtype.block_bytes >= 4 ? to_lower(dtype.name) : dtype.name[0] == 'I' ? "signed" : "unsigned";
   if (stem.empty())
     return fail(ErrorCode::UnsupportedDtype, {dtype.name, " has no real values, so WGSL cannot give them."});
   text.set(flush_halves ? "flush_halves" : "hardware_halves", 1);

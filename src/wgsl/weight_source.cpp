@@ -32,7 +32,9 @@ struct WeightWriter {
     TF_CHECK(include_readable_type(text, *codes.dtype, options.flush_halves));
     const uint64_t span = span_columns();
     const uint64_t span_bytes = codes.dtype->covering_bytes(span);
-    binder.add_matrix(text, codes, codes.order == PaddedRows && (span_bytes | codes.row_bytes) % 16 == 0);
+    const bool is_wide =
+        codes.order == PaddedRows && !is_transposed && (span_bytes | codes.row_bytes) % 16 == 0;
+    binder.add_matrix(text, codes, is_wide);
     if (scaling != nullptr) TF_CHECK(add_companions(text, binder, *scaling));
     add_codebook();
 

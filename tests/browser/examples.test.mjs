@@ -1,9 +1,9 @@
 // Runs the small examples as their pages do.
 import assert from 'node:assert/strict';
 import { after, afterEach, test } from 'node:test';
-import { dtypeInfo, dtypes, init, openModel, tensorByteSize } from 'tensorferry';
+import { dtypes, init, openModel, tensorByteSize } from 'tensorferry';
 import { launchBrowser } from '../support/browser.mjs';
-import { feedForwardError, finalStatus } from '../support/examples.mjs';
+import { finalStatus } from '../support/examples.mjs';
 import { readFixture } from '../support/fixtures.mjs';
 
 /** Sums in f32 against sums in f64. */
@@ -22,7 +22,6 @@ afterEach(() => assert.deepEqual(browser.pageErrors.splice(0), []));
 
 const storedBytes = (dtype, count) =>
   readFixture(`types/${dtype}.bin`).subarray(0, tensorByteSize(dtype, count));
-const referenceValues = (dtype, count) => readFixture(`types/${dtype}.f32`, Float32Array).subarray(0, count);
 const progressOf = (page) => page.locator('progress').evaluate((progress) => progress.value);
 
 test('the minimal page loads every tensor of the sample', async () => {
@@ -57,7 +56,7 @@ test('the matvec page follows the padded and ragged rows of a manifest', async (
   const url = '/tests/fixtures/data/models/manifest/manifest.json';
   const page = await browser.newPage(`/examples/matvec/index.html?url=${url}`);
   await finalStatus(page);
-  const errors = await page.locator('tr:not(:has-text("W4A16")) td:last-child').allTextContents();
+  const errors = await page.locator('td:last-child').allTextContents();
   assert.ok(errors.length > 1 && errors.every((error) => Number(error) < TOLERANCE), `${errors}`);
 });
 
@@ -90,46 +89,4 @@ for (const { name, decodable, needsCompanions } of dtypes()) {
 
 test('matvec covers more rows than one dimension of a dispatch', async () => {
   assert.ok((await matvecError('F16', [65_540, 8])) < TOLERANCE);
-});
-
-/** A GGUF file with no metadata, whose tensors are the starts of type fixtures. */
-function ggufOf(tensors) {
-  const u32 = (...values) => Buffer.from(Uint32Array.from(values).buffer);
-  const u64 = (...values) => u32(...values.flatMap((value) => [value, 0]));
-  const aligned = (parts) => Buffer.concat(parts, Math.ceil(Buffer.concat(parts).length / 32) * 32);
-  const header = [Buffer.from('GGUF'), u32(3), u64(Object.keys(tensors).length, 0)];
-  let data = Buffer.alloc(0);
-  for (const [name, { dtype, shape }] of Object.entries(tensors)) {
-    header.push(u64(name.length), Buffer.from(name), u32(shape.length), u64(...shape.toReversed()));
-    header.push(u32(dtypeInfo(dtype).ggmlId), u64(data.length));
-    data = aligned([data, storedBytes(dtype, shape[0] * (shape[1] ?? 1))]);
-  }
-  return Buffer.concat([aligned(header), data]);
-}
-
-test('the feed-forward page computes a layer, and notices a wrong reference', async () => {
-  const tensors = {
-    up: { dtype: 'Q8_0', shape: [64, 32] },
-    upBias: { dtype: 'F32', shape: [64] },
-    down: { dtype: 'Q5_0', shape: [32, 64] },
-    downBias: { dtype: 'F16', shape: [32] },
-  };
-  const linear = (matrix, bias, vector) => {
-    const weights = referenceValues(matrix.dtype, REALISTIC);
-    return Array.from(referenceValues(bias.dtype, bias.shape[0]), (start, row) =>
-      vector.reduce((sum, factor, column) => sum + factor * weights[row * vector.length + column], start),
-    );
-  };
-  const gelu = (x) => 0.5 * x * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x ** 3)));
-  const input = Array.from({ length: 32 }, (_, i) => i - 16);
-  const output = linear(tensors.down, tensors.downBias, linear(tensors.up, tensors.upBias, input).map(gelu));
-
-  const file = (name, buffer) => ({ name, buffer, mimeType: 'application/octet-stream' });
-  const names = Object.fromEntries(Object.keys(tensors).map((name) => [name, name]));
-  const errorAgainst = (output) => {
-    const reference = Buffer.from(JSON.stringify({ tensors: names, input, output }));
-    return feedForwardError(browser, file('layer.gguf', ggufOf(tensors)), file('layer.json', reference));
-  };
-  assert.ok((await errorAgainst(output)) < 1e-4);
-  assert.equal(await errorAgainst(output.map((value) => 2 * value)), 0.5);
 });

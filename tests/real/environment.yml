@@ -1,4 +1,4 @@
-# What prepare.py and native_speed.py need.
+# What prepare.py, prepare_llama.py and native_speed.py need.
 name: tensorferry-real
 channels:
   - conda-forge
@@ -8,6 +8,7 @@ dependencies:
   - llama.cpp=9222=cpu*
   - huggingface_hub=1.32.0
   - ml_dtypes=0.5.4
+  - mlx=0.31.1
   - numpy=2.4.6
   - safetensors=0.8.0
   - pip

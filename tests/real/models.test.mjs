@@ -6,10 +6,8 @@ import { join } from 'node:path';
 import { after, afterEach, test } from 'node:test';
 import { openModel } from 'tensorferry';
 import { launchBrowser } from '../support/browser.mjs';
-import { feedForwardError } from '../support/examples.mjs';
 import { ensureRealModels } from './models.mjs';
 
-const GGUF = 'gpt2-Q4_K_M.gguf';
 const GPU_ROUTES = {
   'as stored': { output: 'raw' },
   'decoded by WGSL': { output: 'f32', decodeOn: 'gpu' },
@@ -74,9 +72,3 @@ for (const [file, tensors] of Object.entries(expected)) {
     });
   }
 }
-
-test('the feed-forward example matches NumPy', async (t) => {
-  const error = await feedForwardError(browser, join(folder, GGUF), join(folder, 'feed-forward.json'));
-  t.diagnostic(`Largest difference: ${error} of the largest output`);
-  assert.ok(error < 1e-5);
-});

@@ -26,12 +26,6 @@ SAFETENSORS_SOURCES = {
     "all-MiniLM-L6-v2.safetensors": "sentence-transformers/all-MiniLM-L6-v2",
     "SmolLM2-135M-Instruct.safetensors": "HuggingFaceTB/SmolLM2-135M-Instruct",
 }
-FEED_FORWARD = {
-    "up": "blk.0.ffn_up.weight",
-    "upBias": "blk.0.ffn_up.bias",
-    "down": "blk.0.ffn_down.weight",
-    "downBias": "blk.0.ffn_down.bias",
-}
 
 
 def download(name):
@@ -99,16 +93,6 @@ def digests(tensors):
     }
 
 
-def feed_forward(tensors):
-    layer = {name: values.astype(np.float64) for name, *_, values in tensors if name in FEED_FORWARD.values()}
-    up, up_bias, down, down_bias = (layer[name] for name in FEED_FORWARD.values())
-    activations = np.random.default_rng(0).standard_normal(up.shape[1], np.float32) / 4
-    hidden = up @ activations + up_bias
-    gelu = 0.5 * hidden * (1 + np.tanh(np.sqrt(2 / np.pi) * (hidden + 0.044715 * hidden**3)))
-    output = down @ gelu + down_bias
-    return {"tensors": FEED_FORWARD, "input": activations.tolist(), "output": output.tolist()}
-
-
 def create_once(path, write):
     """Writes under a temporary name, so that an interrupted run leaves nothing that looks finished."""
     if not path.exists():
@@ -130,10 +114,6 @@ def prepare(folder):
             folder / name,
             lambda path, source=source: shutil.copyfile(hf_hub_download(source, "model.safetensors"), path),
         )
-    create_once(
-        folder / "feed-forward.json",
-        lambda path: path.write_text(json.dumps(feed_forward(gguf_tensors(folder / GGUF_FILE)))),
-    )
     create_once(folder / "expected.json", lambda path: path.write_text(json.dumps(expected(folder))))
 
 

@@ -4,15 +4,21 @@
 export const finalStatus = (page) =>
   page.locator('[role=status]:not(:empty)').textContent({ timeout: 120_000 });
 
-/** Gives the feed-forward page its two files, each a path or a Playwright file payload, and returns its error. */
-export async function feedForwardError(browser, model, reference) {
-  const page = await browser.newPage('/examples/feed-forward/index.html');
-  await page.getByLabel('Model').setInputFiles(model);
-  await page.getByLabel('Reference').setInputFiles(reference);
-  await page.getByRole('button', { name: 'Compute' }).click();
-  const status = await finalStatus(page);
-  await page.close();
-  const [, error] = status.match(/Relative error: (.+)/) ?? [];
-  if (!error) throw new Error(status);
-  return Number(error);
+/** Runs the Llama example's model on a text. Gives its tokens, the next `count`, and the logits of the first. */
+export async function runLlama(browser, path, prompt, count) {
+  const page = await browser.newPage('/examples/llama/index.html');
+  const run = async ([url, prompt, count]) => {
+    const [{ loadLlama }, { requestDevice }] = await Promise.all([
+      import('./llama.js'),
+      import('../matvec/gpu.js'),
+    ]);
+    const { tokenizer, generate } = await loadLlama(await requestDevice(), url);
+    const result = { tokens: tokenizer.encode(prompt).ids, generated: [] };
+    for await (const { token, logits } of generate(result.tokens)) {
+      result.logits ??= [...logits];
+      if (result.generated.push(token) === count) break;
+    }
+    return result;
+  };
+  return page.evaluate(run, [browser.server.url(path), prompt, count]).finally(() => page.close());
 }
