@@ -1,5 +1,9 @@
 // Memory and time as models grow. The memory figure needs Linux.
-import { readdirSync, readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { root } from '../../scripts/run.mjs';
 import { ggufFile } from '../../tests/support/writers.mjs';
 import { many, noStoreOnRequest, quantizedModel, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';
@@ -49,7 +53,25 @@ function hugeModel(scale) {
   });
 }
 
+/** In a Node of its own, whose heap is limited. */
+export function memoryForEachTensor() {
+  const folder = mkdtempSync(join(tmpdir(), 'tensorferry-bench-'));
+  const path = join(folder, 'many.gguf');
+  writeFileSync(path, many(2_000_000, 'F32', [8]).bytes());
+  const flags = ['--expose-gc', '--max-old-space-size=2048'];
+  const { seen, seconds, open, load } = JSON.parse(
+    execFileSync(process.execPath, [...flags, join(root, 'bench/many-tensors.mjs'), path]),
+  );
+  rmSync(folder, { recursive: true });
+  table(
+    'Streaming to the CPU under a 2 GiB heap (bytes of JavaScript and wasm memory for each tensor)',
+    ['Tensors', 'Seconds', 'The open model', 'The load'],
+    [[seen, seconds, open, load]],
+  );
+}
+
 export default async function (session) {
+  memoryForEachTensor();
   const { server, call } = session;
   Object.assign(server.files, { '/small.gguf': hugeModel(1), '/huge.gguf': hugeModel(10) });
   await call('scale', 'stream', server.url('/examples/viewer/sample.gguf'));

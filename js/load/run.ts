@@ -31,8 +31,8 @@ export interface Destination<Result> {
   take(weight: number): Result;
   /** Resolves once every result taken so far is known to be good. */
   settle?(): Promise<void>;
-  /** Notes that a result is the caller's from now on, even if the load fails. */
-  release?(result: Result): void;
+  /** Notes that a weight's result is the caller's from now on, even if the load fails. */
+  release?(weight: number): void;
   /** After a failure, frees all that was not released. */
   stop?(failed: boolean): void;
 }
@@ -54,6 +54,8 @@ export function pace(operation: Operation): Promise<void> | undefined {
   return taskIsLong() ? operation.until(breathe()) : undefined;
 }
 
+type Taken<Result> = [weight: number, result: Result][];
+
 class LoadRun<Result> {
   /** By weight, unless they are streamed. */
   readonly results: Result[];
@@ -62,7 +64,6 @@ class LoadRun<Result> {
   readonly #finished: number[] = [];
   /** While weights are handed over in order, the next one. */
   #nextInOrder: number | undefined;
-  #offered: Promise<void> = Promise.resolve();
   #totalBytes = 0;
   #loadedBytes = 0;
 
@@ -114,7 +115,7 @@ class LoadRun<Result> {
     this.#nextInOrder = next;
   }
 
-  /** Runs steps whose bytes have arrived, in rounds that keep each task short. */
+  /** Runs steps whose bytes have arrived, in rounds that keep each task short. Calls never overlap. */
   async #runSteps({ steps, bytes, inOrder }: Ready, inHand = false): Promise<void> {
     const { destination, onProgress } = this.setup;
     if (!inOrder && this.#nextInOrder !== undefined) {
@@ -128,6 +129,7 @@ class LoadRun<Result> {
       if (taskIsLong()) await breathe();
       this.operation.signal.throwIfAborted();
       const loadedBefore = this.#loadedBytes;
+      const taken: Taken<Result> = [];
       const runRound = () => {
         let moved = 0;
         let nextLook = BYTES_BETWEEN_LOOKS;
@@ -141,7 +143,7 @@ class LoadRun<Result> {
           if (taskIsLong()) break;
           nextLook = effort + BYTES_BETWEEN_LOOKS;
         }
-        this.#takeFinished();
+        this.#takeFinished(taken);
         return moved;
       };
       const round = () => withSlots(bytes, runRound, destination.buffers);
@@ -150,7 +152,7 @@ class LoadRun<Result> {
         const tensor = this.steps.tensorOf(steps[next - 1] ?? 0);
         onProgress?.({ loadedBytes: this.#loadedBytes, totalBytes: this.#totalBytes, tensor });
       }
-      await this.#offered;
+      if (taken.length) await this.operation.until(this.#offer(taken));
     }
   }
 
@@ -167,31 +169,26 @@ class LoadRun<Result> {
     return moved;
   }
 
-  #takeFinished(): void {
+  /** Adds the results that are to be streamed to `taken`. */
+  #takeFinished(taken: Taken<Result>): void {
     const { destination, stream } = this.setup;
-    const taken: [weight: number, result: Result][] = [];
     for (const weight of this.#finished.splice(0, RESULTS_AT_ONCE)) {
       destination.open(weight);
       const result = destination.take(weight);
       if (stream) taken.push([weight, result]);
       else this.results[weight] = result;
     }
-    if (!taken.length) return;
-    // Rounds of several connections overlap, so each waits its turn.
-    this.#offered = this.#offered.then(() => this.#offer(taken));
-    this.#offered.catch(this.operation.fail);
   }
 
-  async #offer(taken: [weight: number, result: Result][]): Promise<void> {
+  async #offer(taken: Taken<Result>): Promise<void> {
     const { stream, destination } = this.setup;
     await destination.settle?.();
     for (const [weight, result] of taken) {
-      const claim = () => {
+      await stream?.(this.load.nameOf(weight), () => {
         this.operation.signal.throwIfAborted();
-        destination.release?.(result);
+        destination.release?.(weight);
         return result;
-      };
-      await this.operation.until((stream as NonNullable<typeof stream>)(this.load.nameOf(weight), claim));
+      });
     }
   }
 }

@@ -91,6 +91,18 @@ for await (const { data } of model.streamToGPU({ device, split: true })) {
 typeOf((await model.loadTensorToGPU('w', { device, split: flag })).data).is<
   WeightBuffer | SplitWeightBuffer
 >();
+declare const buffer: GPUBuffer;
+const placed = await model.loadToGPU({
+  device,
+  output: 'affine',
+  pack: true,
+  fuse: { qk: ['q', 'k'] },
+  target: (tensor, role, { byteLength }) => (role ? undefined : { buffer, offset: tensor.offset + byteLength }),
+});
+typeOf(placed.tensors.get('qk')?.companions?.scales?.offset).is<number | undefined>();
+await model.loadTensorToGPU('w', { device, rowIndices: new Uint32Array(2), target: { buffer } });
+// @ts-expect-error A whole model needs a place for each tensor.
+await model.loadToGPU({ device, target: { buffer } });
 // @ts-expect-error That is not a device.
 await model.loadToGPU({ device: {} });
 
