@@ -1,8 +1,8 @@
 # The WebAssembly module.
-file(GLOB module_sources CONFIGURE_DEPENDS src/gpu/*.cpp wasm/*.cpp)
+file(GLOB module_sources CONFIGURE_DEPENDS src/gpu/*.cpp wasm/*.cpp wasm/shim/*.cpp)
 add_executable(tensorferry_module ${module_sources})
 target_link_libraries(tensorferry_module PRIVATE tensorferry_loader embind)
-set_target_properties(tensorferry_module PROPERTIES OUTPUT_NAME tensorferry LINK_DEPENDS ${PROJECT_SOURCE_DIR}/wasm/host.js)
+set_target_properties(tensorferry_module PROPERTIES OUTPUT_NAME tensorferry LINK_DEPENDS ${PROJECT_SOURCE_DIR}/wasm/shim/host.js)
 
 # Code that runs for each value or each header byte is built for speed, and the rest for size.
 set(cold_sources ${loader_sources} ${module_sources})
@@ -18,9 +18,9 @@ target_link_options(tensorferry_module PRIVATE
   $<$<NOT:$<BOOL:${TENSORFERRY_QUICK_LINK}>>:-flto>
   # Selects the Embind library that was built, as we are, without type names.
   -fno-rtti
-  # Lets wasm/runtime.cpp replace a function of the Embind library.
+  # Lets wasm/shim/runtime.cpp replace a function of the Embind library.
   -Wl,--allow-multiple-definition
-  --js-library=${PROJECT_SOURCE_DIR}/wasm/host.js
+  --js-library=${PROJECT_SOURCE_DIR}/wasm/shim/host.js
   -sUSE_WEBGPU
   -sMODULARIZE
   -sEXPORT_ES6

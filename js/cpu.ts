@@ -35,7 +35,7 @@ export function decodeInHand(held: InHand, options: CPUOptions, part: SelectedRu
     const stored = held.bytes as Uint8Array;
     if (!options.out && isUnchanged && isWholeBuffer(stored)) return new (arrayType(forms[0]))(stored.buffer);
     destination.open(0);
-    const written = destination.buffers.get(0) as Uint8Array;
+    const written = destination.buffers[0] as Uint8Array;
     const runSteps = () => {
       for (let step = 0; step < load.planner.stepCount(); step++) check(runner.run(step, -1) >= 0);
     };

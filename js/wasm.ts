@@ -3,9 +3,9 @@ import createModule, { type MainModule } from '../wasm/prebuilt/tensorferry.js';
 import { type ErrorCode, invalidArgument, TensorFerryError } from './errors.js';
 
 /** Arrays and GPU buffers that a load writes to, by their numbers in it. */
-export type LentBuffers = ReadonlyMap<number, Uint8Array | GPUBuffer>;
+export type LentBuffers = readonly (Uint8Array | GPUBuffer | undefined)[];
 
-/** What is lent to C++ for one call, and found by wasm/host.js. */
+/** What is lent to C++ for one call, and found by wasm/shim/host.js. */
 export interface Bindings {
   /** The arrays that the running call reads and writes, by the slot numbers that C++ was told. */
   slots: readonly Uint8Array[] | undefined;

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fail, run, versionOf } from './run.mjs';
 
-// Later releases replace the built-in webgpu.h bindings, on whose object tables wasm/host.js relies.
+// Later releases replace the built-in webgpu.h bindings, on whose object tables wasm/shim/host.js relies.
 const EMSCRIPTEN = '4.0.9';
 const BINARYEN = '123.0.0';
 const BUILD_PACKAGES = [

@@ -12,6 +12,8 @@ void tf_write_array(uint32_t array, double offset, const void* from, size_t coun
 void tf_copy_to_array(uint32_t slot, double offset, size_t count, uint32_t array, double array_offset);
 void tf_upload(uint32_t slot, double offset, size_t count, WGPUQueue queue, WGPUBuffer buffer,
                double buffer_offset);
+void tf_upload_to_lent(uint32_t slot, double offset, size_t count, WGPUQueue queue, uint32_t buffer,
+                       double buffer_offset);
 WGPUDevice tf_import_device(emscripten::EM_VAL device);
 WGPUBuffer tf_import_buffer(uint32_t buffer);
 emscripten::EM_VAL tf_export_buffer(WGPUBuffer buffer);
@@ -39,6 +41,11 @@ class SlotInputs final : public UploadableInputs {
   void upload(uint32_t input, Range bytes, WGPUQueue queue, WGPUBuffer buffer, uint64_t at) const override {
     const auto [slot, offset] = find(input, bytes);
     tf_upload(slot, offset, bytes.count, queue, buffer, static_cast<double>(at));
+  }
+  void upload_to_lent(uint32_t input, Range bytes, WGPUQueue queue, uint32_t buffer,
+                      uint64_t at) const override {
+    const auto [slot, offset] = find(input, bytes);
+    tf_upload_to_lent(slot, offset, bytes.count, queue, buffer, static_cast<double>(at));
   }
   void copy_to_array(uint32_t input, Range bytes, uint32_t array, uint64_t at) const {
     const auto [slot, offset] = find(input, bytes);

@@ -11,7 +11,11 @@ import { softwareVulkan } from '../../tests/support/naga.mjs';
 import { many, serve } from '../models.mjs';
 import { ratio, table } from '../report.mjs';
 
-const PREFERENCES = ['"dom.webgpu.enabled", true', '"gfx.webgpu.ignore-blocklist", true', '"network.dns.disabled", true'];
+const PREFERENCES = [
+  '"dom.webgpu.enabled", true',
+  '"gfx.webgpu.ignore-blocklist", true',
+  '"network.dns.disabled", true',
+];
 
 async function inFirefox(firefox, server, url) {
   server.files['/firefox.html'] = `<script type="module">
@@ -20,10 +24,14 @@ async function inFirefox(firefox, server, url) {
   </script>`;
   const profile = mkdtempSync(join(tmpdir(), 'tensorferry-firefox-'));
   writeFileSync(join(profile, 'user.js'), PREFERENCES.map((pair) => `user_pref(${pair});\n`).join(''));
-  const child = spawn(firefox, ['--headless', '--no-remote', '--profile', profile, server.url('/firefox.html')], {
-    env: { ...process.env, HOME: profile, ...(!process.env.BENCH_GPU && softwareVulkan()) },
-    stdio: 'ignore',
-  });
+  const child = spawn(
+    firefox,
+    ['--headless', '--no-remote', '--profile', profile, server.url('/firefox.html')],
+    {
+      env: { ...process.env, HOME: profile, ...(!process.env.BENCH_GPU && softwareVulkan()) },
+      stdio: 'ignore',
+    },
+  );
   const report = () => server.log.find(({ path }) => path === '/times');
   for (const deadline = Date.now() + 60_000; !report() && Date.now() < deadline; ) await sleep(100);
   child.kill();
@@ -38,8 +46,14 @@ export default async function (session) {
   const url = serve(session, 'memory.gguf', many(128, 'F32', [512, 1024]));
   const row = (browser, { ours, peer }) => [browser, ours, peer, ratio(peer, ours)];
   const rows = [row('Chromium', await session.call('placing', 'inMemory', url))];
-  const firefox = [process.env.FIREFOX, 'firefox-esr', 'firefox'].find((command) => command && versionOf(command));
+  const firefox = [process.env.FIREFOX, 'firefox-esr', 'firefox'].find(
+    (command) => command && versionOf(command),
+  );
   if (firefox) rows.push(row('Firefox', await inFirefox(firefox, session.server, url)));
   else console.log('\nFirefox is not installed, so it is not measured.');
-  table('256 MiB in memory, to the GPU (ms)', ['Browser', 'Ours', 'A `writeBuffer` for each tensor', 'Ratio'], rows);
+  table(
+    '256 MiB in memory, to the GPU (ms)',
+    ['Browser', 'Ours', 'A `writeBuffer` for each tensor', 'Ratio'],
+    rows,
+  );
 }

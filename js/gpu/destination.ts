@@ -17,17 +17,16 @@ import { type AnyWeight, describeWeight } from './weights.js';
 export type GPUResult = GPULoadResult<AnyWeight>;
 
 export class GPUDestination implements Destination<GPUResult> {
-  readonly buffers = new Map<number, GPUBuffer>();
+  readonly buffers: (GPUBuffer | undefined)[] = [];
   readonly roundBytes = 4 * 2 ** 20;
   readonly #device: GPUDevice;
   readonly #warn: (message: string) => void;
   readonly #parity: ParityCheck | undefined;
-  /** The buffers that we made, and that are not yet the caller's. */
-  readonly #ours = new Set<GPUBuffer>();
   /** Buffers below this number are the caller's. */
   #callersCount = 0;
-  /** The buffers that a result has listed as allocated. Without `pack`, no other weight asks. */
+  /** Under `pack`: the buffers that a result has listed as allocated, and those that have been streamed. */
   readonly #listed = new Set<number>();
+  readonly #released = new Set<number>();
   #load!: PlannedLoad;
   #runner!: Runner;
   #watch: DeviceWatch | undefined;
@@ -54,9 +53,10 @@ export class GPUDestination implements Destination<GPUResult> {
     this.#load = load;
     this.#runner = runner;
     for (const buffer of placeOnGpu(load, this.config, this.input)) {
-      this.buffers.set(this.#callersCount++, buffer);
+      this.buffers[this.#callersCount++] = buffer;
       devices.set(buffer, this.#device);
     }
+    this.buffers.length = load.places.bufferSizes.length;
     const surprising = load.tensors.findIndex((_, weight) => load.planOf(weight).warn);
     if (surprising >= 0)
       this.#warn(`Tensor ${JSON.stringify(load.nameOf(surprising))}: ${load.planOf(surprising).reason}.`);
@@ -81,16 +81,15 @@ export class GPUDestination implements Destination<GPUResult> {
   open(weight: number): void {
     const load = this.#load;
     const first = load.firstOutput(weight);
-    for (let output = first; output < first + load.planOf(weight).outputCount; output++) {
+    for (let output = first, end = load.firstOutput(weight + 1); output < end; output++) {
       const number = load.places.buffer[output] as number;
-      if (this.buffers.has(number)) continue;
+      if (this.buffers[number]) continue;
       const buffer = this.#device.createBuffer({
         label: this.config.pack ? 'tensorferry weights' : load.nameOf(weight),
         size: load.places.bufferSizes[number] as number,
         usage: USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST,
       });
-      this.buffers.set(number, buffer);
-      this.#ours.add(buffer);
+      this.buffers[number] = buffer;
       devices.set(buffer, this.#device);
     }
   }
@@ -113,13 +112,12 @@ export class GPUDestination implements Destination<GPUResult> {
     const allocatedBuffers: GPUBuffer[] = [];
     const data = describeWeight(plan, tensor, !!this.config.split, (output) => {
       const number = load.places.buffer[first + output] as number;
-      const buffer = this.buffers.get(number) as GPUBuffer;
+      const buffer = this.buffers[number] as GPUBuffer;
       if (number < this.#callersCount) {
         if (buffer === this.input && plan.adoptsInput) allocatedBuffers.push(buffer);
-      } else if (!this.#listed.has(number)) {
+      } else if (!this.config.pack || !this.#listed.has(number)) {
         allocatedBuffers.push(buffer);
         if (this.config.pack) this.#listed.add(number);
-        else this.buffers.delete(number);
       }
       return { buffer, offset: load.places.offset[first + output] as number };
     });
@@ -136,12 +134,21 @@ export class GPUDestination implements Destination<GPUResult> {
     await this.#parity?.report(this.#watched, this.#warn);
   }
 
-  release({ allocatedBuffers }: GPUResult): void {
-    for (const buffer of allocatedBuffers) this.#ours.delete(buffer);
+  release(weight: number): void {
+    const load = this.#load;
+    for (const number of load.places.buffer.subarray(
+      load.firstOutput(weight),
+      load.firstOutput(weight + 1),
+    )) {
+      if (this.config.pack) this.#released.add(number);
+      else if (number >= this.#callersCount) this.buffers[number] = undefined;
+    }
   }
 
   stop(failed: boolean): void {
-    if (failed) for (const buffer of this.#ours) buffer.destroy();
+    for (let number = this.#callersCount; failed && number < this.buffers.length; number++) {
+      if (!this.#released.has(number)) this.buffers[number]?.destroy();
+    }
     this.#watch?.stop();
   }
 }

@@ -24,7 +24,7 @@ export async function feedSinks(model: Model, runs: readonly TensorRun[], feed: 
   const reader = readerOf(model);
   let running: Runner;
   const destination: Destination<void> = {
-    buffers: new Map(),
+    buffers: [],
     roundBytes: 1, // One step, so that `hold` is asked before each.
     start(_load, runner) {
       running = runner;

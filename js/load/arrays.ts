@@ -1,5 +1,5 @@
 // Outputs that are typed arrays.
-import { bytesOf, isAbsent } from '../checks.js';
+import { isAbsent } from '../checks.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { TypedArray } from '../options.js';
 import { deliveredLocation } from './delivered.js';
@@ -33,7 +33,7 @@ export function allocate(form: ArrayShape, tensor?: string): TypedArray {
 
 /** Each array is allocated when its first bytes arrive. `out` is for a load of one tensor. */
 export class ArrayDestination implements Destination<TypedArray> {
-  readonly buffers = new Map<number, Uint8Array>();
+  readonly buffers: (Uint8Array | undefined)[] = [];
   readonly roundBytes = 4 * 2 ** 20;
   /** The main array of each weight that is being filled. */
   readonly #filling = new Map<number, TypedArray>();
@@ -44,6 +44,7 @@ export class ArrayDestination implements Destination<TypedArray> {
   start(load: PlannedLoad): void {
     this.#load = load;
     load.place();
+    this.buffers.length = load.places.bufferSizes.length;
     if (!isAbsent(this.out)) checkOut(this.out, load.planOf(0).forms[0], load.nameOf(0));
   }
 
@@ -57,7 +58,11 @@ export class ArrayDestination implements Destination<TypedArray> {
     for (const [i, form] of this.#load.planOf(weight).forms.entries()) {
       const array = (i ? undefined : this.out) ?? allocate(form, this.#load.nameOf(weight));
       if (!i) this.#filling.set(weight, array);
-      this.buffers.set(this.#numberOf(weight, i), bytesOf(array, '`out`'));
+      this.buffers[this.#numberOf(weight, i)] = new Uint8Array(
+        array.buffer,
+        array.byteOffset,
+        array.byteLength,
+      );
     }
   }
 
@@ -71,8 +76,8 @@ export class ArrayDestination implements Destination<TypedArray> {
     for (const [i, form] of plan.forms.entries()) {
       const number = this.#numberOf(weight, i);
       if (form.companion)
-        companions[form.companion] = { bytes: this.buffers.get(number), location: locationOf(form) };
-      this.buffers.delete(number);
+        companions[form.companion] = { bytes: this.buffers[number], location: locationOf(form) };
+      this.buffers[number] = undefined;
     }
     this.#filling.delete(weight);
     if (plan.forms.length === 1) return array;

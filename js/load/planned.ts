@@ -28,7 +28,6 @@ export interface Form extends Omit<FormInfo, 'shape' | 'outputs' | 'companion'> 
 /** Weights that are alike share one. */
 export interface WeightPlan extends PlanInfo {
   readonly forms: readonly [Form, ...Form[]];
-  readonly outputCount: number;
 }
 
 /** A tensor, its index in C++, and the caller's `output` for it. */
@@ -51,7 +50,7 @@ function readPlan(planner: Planner, plan: number): WeightPlan {
     const companion = (form.companion || undefined) as Form['companion'];
     return { ...form, shape: Object.freeze([...form.shape]), companion, outputs };
   });
-  return { ...info, forms: forms as [Form, ...Form[]], outputCount };
+  return { ...info, forms: forms as [Form, ...Form[]] };
 }
 
 /** Weights are added first, then any targets are aimed at, and then `place` is called. It must be deleted. */
@@ -117,9 +116,9 @@ export class PlannedLoad {
     return this.#plans[plan];
   }
 
-  /** Outputs are numbered across the load. */
+  /** Outputs are numbered across the load. Once it is placed, a weight past the last gives their count. */
   firstOutput(weight: number): number {
-    return this.#columns.firstOutput[weight] as number;
+    return this.#columns.firstOutput[weight] ?? this.places.buffer.length;
   }
 
   /** Places every output that has no target. By default, the first that is refused ends it. */

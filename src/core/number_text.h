@@ -1,5 +1,5 @@
-// Decimal text and doubles, exactly. In WebAssembly the host converts them (wasm/host.js), which spares the
-// module the tables; natively the C++ library does.
+// Decimal text and doubles, exactly. In WebAssembly the host converts them (wasm/shim/host.js), which spares
+// the module the tables; natively the C++ library does.
 #pragma once
 
 #include <cstddef>

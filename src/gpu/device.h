@@ -1,4 +1,5 @@
-// The caller's device, and all that depends on the version of Emscripten's webgpu.h.
+// The caller's device. wasm/shim/device.cpp implements it, since descriptors differ among versions of
+// webgpu.h.
 #pragma once
 
 #include <webgpu/webgpu.h>
@@ -35,19 +36,17 @@ template <class Handle>
 using Reference = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
 /// A buffer whose memory is freed with it, unless it is handed over first.
-using OwnedBuffer = std::unique_ptr<WGPUBufferImpl, Destroy>;
+using OwnedBuffer = std::unique_ptr<std::remove_pointer_t<WGPUBuffer>, Destroy>;
 
 class Device {
  public:
   /// Takes over the reference.
-  explicit Device(WGPUDevice device) : device_(device), queue_(wgpuDeviceGetQueue(device)) {
-    wgpuQueueRelease(queue());  // Releasing the device would not release its own reference to the queue.
-  }
+  explicit Device(WGPUDevice device);
 
   [[nodiscard]] WGPUDevice get() const { return device_.get(); }
   [[nodiscard]] WGPUQueue queue() const { return queue_.get(); }
 
-  [[nodiscard]] OwnedBuffer create_buffer(uint64_t size, WGPUBufferUsageFlags usage, const char* label) const;
+  [[nodiscard]] OwnedBuffer create_buffer(uint64_t size, uint32_t usage, const char* label) const;
   /// The offset and the length are multiples of 4.
   void write(WGPUBuffer buffer, uint64_t offset, Bytes bytes) const;
   void copy(WGPUBuffer from, uint64_t from_offset, WGPUBuffer to, uint64_t to_offset, uint64_t size) const;

@@ -12,6 +12,9 @@ class UploadableInputs : public Inputs {
   /// The offset is a multiple of 4. Zeros fill the last word.
   virtual void upload(uint32_t input, Range bytes, WGPUQueue queue, WGPUBuffer buffer,
                       uint64_t offset) const = 0;
+  /// The same for a buffer of the load's Placement, which is quicker than asking for a reference to it.
+  virtual void upload_to_lent(uint32_t input, Range bytes, WGPUQueue queue, uint32_t buffer,
+                              uint64_t offset) const = 0;
 };
 
 struct Decoding {

@@ -19,8 +19,8 @@ void Uploader::copy(const Job& job, const UploadableInputs& inputs) {
       writer_.write(output, offset + skip, scratch_);
     };
     const auto directly = [&](uint64_t skip, uint64_t count) {
-      inputs.upload(input, {source.first + part.first + skip, count}, device_.queue(),
-                    writer_.buffer(place.buffer), place.offset + offset + skip);
+      inputs.upload_to_lent(input, {source.first + part.first + skip, count}, device_.queue(), place.buffer,
+                            place.offset + offset + skip);
     };
 
     if (input == 0 && load_.config().input_on_gpu) {

@@ -97,7 +97,8 @@ const placed = await model.loadToGPU({
   output: 'affine',
   pack: true,
   fuse: { qk: ['q', 'k'] },
-  target: (tensor, role, { byteLength }) => (role ? undefined : { buffer, offset: tensor.offset + byteLength }),
+  target: (tensor, role, { byteLength }) =>
+    role ? undefined : { buffer, offset: tensor.offset + byteLength },
 });
 typeOf(placed.tensors.get('qk')?.companions?.scales?.offset).is<number | undefined>();
 await model.loadTensorToGPU('w', { device, rowIndices: new Uint32Array(2), target: { buffer } });

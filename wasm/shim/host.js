@@ -8,10 +8,10 @@ addToLibrary({
     Module.slots[slot].set(HEAPU8.subarray(from, from + count), offset);
   },
   tf_write_array: (array, offset, from, count) => {
-    Module.buffers.get(array).set(HEAPU8.subarray(from, from + count), offset);
+    Module.buffers[array].set(HEAPU8.subarray(from, from + count), offset);
   },
   tf_copy_to_array: (slot, offset, count, array, arrayOffset) => {
-    Module.buffers.get(array).set(Module.slots[slot].subarray(offset, offset + count), arrayOffset);
+    Module.buffers[array].set(Module.slots[slot].subarray(offset, offset + count), arrayOffset);
   },
 
   tf_new_doubles__deps: ['$Emval'],
@@ -26,17 +26,28 @@ addToLibrary({
   tf_format_number__deps: ['$stringToUTF8'],
   tf_format_number: (value, out) => stringToUTF8(`${value}`, out, 32),
 
-  tf_upload__deps: ['$WebGPU'],
-  tf_upload: (slot, offset, count, queue, buffer, bufferOffset) => {
-    const write = (at, bytes) =>
-      WebGPU.mgrQueue.get(queue).writeBuffer(WebGPU.mgrBuffer.get(buffer), bufferOffset + at, bytes);
+  // A queue writes whole words, so zeros fill the last.
+  $uploadBytes: (queue, buffer, bufferOffset, bytes, offset, count) => {
     const whole = count - (count % 4);
-    if (whole) write(0, Module.slots[slot].subarray(offset, offset + whole));
+    if (whole) queue.writeBuffer(buffer, bufferOffset, bytes, offset, whole);
     if (whole === count) return;
     const lastWord = new Uint8Array(4);
-    lastWord.set(Module.slots[slot].subarray(offset + whole, offset + count));
-    write(whole, lastWord);
+    lastWord.set(bytes.subarray(offset + whole, offset + count));
+    queue.writeBuffer(buffer, bufferOffset + whole, lastWord);
   },
+  tf_upload__deps: ['$WebGPU', '$uploadBytes'],
+  tf_upload: (slot, offset, count, queue, buffer, at) =>
+    uploadBytes(
+      WebGPU.mgrQueue.get(queue),
+      WebGPU.mgrBuffer.get(buffer),
+      at,
+      Module.slots[slot],
+      offset,
+      count,
+    ),
+  tf_upload_to_lent__deps: ['$WebGPU', '$uploadBytes'],
+  tf_upload_to_lent: (slot, offset, count, queue, buffer, at) =>
+    uploadBytes(WebGPU.mgrQueue.get(queue), Module.buffers[buffer], at, Module.slots[slot], offset, count),
 
   tf_import_device__deps: ['$WebGPU', '$Emval'],
   tf_import_device: (value) => {
@@ -44,7 +55,7 @@ addToLibrary({
     return WebGPU.mgrDevice.create(device, { queueId: WebGPU.mgrQueue.create(device.queue) });
   },
   tf_import_buffer__deps: ['$WebGPU'],
-  tf_import_buffer: (buffer) => WebGPU.mgrBuffer.create(Module.buffers.get(buffer)),
+  tf_import_buffer: (buffer) => WebGPU.mgrBuffer.create(Module.buffers[buffer]),
   tf_export_buffer__deps: ['$WebGPU', '$Emval'],
   tf_export_buffer: (buffer) => Emval.toHandle(WebGPU.mgrBuffer.get(buffer)),
 

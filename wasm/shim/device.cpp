@@ -1,16 +1,21 @@
+// Device, in the terms of this Emscripten's webgpu.h. Nothing outside this folder depends on its version.
 #include "gpu/device.h"
 
 #include "wgsl/decoder_source.h"
 
 extern "C" {
-// Defined in wasm/host.js. The cache is JavaScript's, because only there can it be dropped with its device.
+// Defined in host.js. The cache is JavaScript's, because only there can it be dropped with its device.
 WGPUComputePipeline tf_find_pipeline(WGPUDevice device, uint32_t key);
 void tf_keep_pipeline(WGPUDevice device, uint32_t key, WGPUComputePipeline pipeline);
 }
 
 namespace tensorferry {
 
-OwnedBuffer Device::create_buffer(uint64_t size, WGPUBufferUsageFlags usage, const char* label) const {
+Device::Device(WGPUDevice device) : device_(device), queue_(wgpuDeviceGetQueue(device)) {
+  wgpuQueueRelease(queue());  // Releasing the device would not release its own reference to the queue.
+}
+
+OwnedBuffer Device::create_buffer(uint64_t size, uint32_t usage, const char* label) const {
   const WGPUBufferDescriptor descriptor{.label = label, .usage = usage, .size = size};
   return OwnedBuffer(wgpuDeviceCreateBuffer(get(), &descriptor));
 }
