@@ -78,7 +78,7 @@ function piecesOf(tensor: AnyWeight, { limits }: GPUDevice) {
 
 function deviceOf(weight: AnyWeight): GPUDevice {
   const { buffer } = Object(weight?.location && ('parts' in weight ? weight.parts[0] : weight));
-  const device = devices.get(buffer);
+  const device = buffer && devices.get(weight.location);
   if (!device) throw malformed('weight', 'a tensor that a load has put on the GPU');
   if (buffer.usage & USAGE.STORAGE) return device;
   throw malformed('weight', 'in a buffer with STORAGE usage', weight.label);

@@ -1,43 +1,17 @@
 // Memory and time as models grow. The memory figure needs Linux.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../scripts/run.mjs';
 import { ggufFile } from '../../tests/support/writers.mjs';
 import { many, noStoreOnRequest, quantizedModel, serve } from '../models.mjs';
+import { watchPageMemory } from '../page-memory.mjs';
 import { ratio, table } from '../report.mjs';
-
-function procFile(pid, name) {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    return ''; // The process has ended.
-  }
-}
-
-function isOurs(pid) {
-  const parent = Number(/PPid:\s*(\d+)/.exec(procFile(pid, 'status'))?.[1]);
-  return parent === process.pid || (parent > 1 && isOurs(parent));
-}
-
-/** The pages' private memory, and what they share with the GPU and network processes. Not GPU buffers. */
-function residentBytes(renderers) {
-  const fields = renderers.flatMap((pid) => [
-    ...procFile(pid, 'status').matchAll(/Rss(?:Anon|Shmem):\s*(\d+)/g),
-  ]);
-  return fields.reduce((sum, [, kibibytes]) => sum + kibibytes * 1024, 0);
-}
 
 async function measured({ call }, url, output) {
   await call('scale', 'collect');
-  const renderers = readdirSync('/proc').filter(
-    (pid) => procFile(pid, 'cmdline').includes('--type=renderer') && isOurs(pid),
-  );
-  const before = residentBytes(renderers);
-  let peak = before;
-  const timer = setInterval(() => (peak = Math.max(peak, residentBytes(renderers))), 25);
-  const result = await call('scale', 'stream', url, output).finally(() => clearInterval(timer));
+  const { result, before, peak } = await watchPageMemory(() => call('scale', 'stream', url, output));
   return { ...result, peak, before };
 }
 

@@ -1,4 +1,5 @@
 import { invalidArgument } from '../errors.js';
+import type { TensorLocation } from '../location.js';
 import type { RoutingConfig } from '../options.js';
 
 export function requireDevice(config: Pick<RoutingConfig, 'device'> | undefined): GPUDevice {
@@ -6,8 +7,8 @@ export function requireDevice(config: Pick<RoutingConfig, 'device'> | undefined)
   throw invalidArgument('`device` must be your GPUDevice. To load without WebGPU, use loadTensorToCPU.');
 }
 
-/** WebGPU cannot tell a buffer's device. This knows it for each buffer that has been in a result. */
-export const devices = new WeakMap<GPUBuffer, GPUDevice>();
+/** WebGPU cannot tell a buffer's device. This knows it by a weight's `location`, of which a load has few. */
+export const devices = new WeakMap<TensorLocation, GPUDevice>();
 
 // The values are fixed by the WebGPU specification. Node's WebGPU does not define their globals.
 export const USAGE = { MAP_READ: 0x1, COPY_SRC: 0x4, COPY_DST: 0x8, STORAGE: 0x80 };

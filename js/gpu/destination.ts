@@ -2,6 +2,7 @@
 import type { Runner } from '../../wasm/prebuilt/tensorferry.js';
 import type { Operation } from '../async/operation.js';
 import { callback, refuseOptions } from '../checks.js';
+import { deliveredLocation } from '../load/delivered.js';
 import type { NamedLocation, PlannedLoad } from '../load/planned.js';
 import type { Destination } from '../load/run.js';
 import type { GPUConfig } from '../options.js';
@@ -52,10 +53,8 @@ export class GPUDestination implements Destination<GPUResult> {
   start(load: PlannedLoad, runner: Runner, operation: Operation): void {
     this.#load = load;
     this.#runner = runner;
-    for (const buffer of placeOnGpu(load, this.config, this.input)) {
+    for (const buffer of placeOnGpu(load, this.config, this.input))
       this.buffers[this.#callersCount++] = buffer;
-      devices.set(buffer, this.#device);
-    }
     this.buffers.length = load.places.bufferSizes.length;
     const surprising = load.tensors.findIndex((_, weight) => load.planOf(weight).warn);
     if (surprising >= 0)
@@ -84,13 +83,11 @@ export class GPUDestination implements Destination<GPUResult> {
     for (let output = first, end = load.firstOutput(weight + 1); output < end; output++) {
       const number = load.places.buffer[output] as number;
       if (this.buffers[number]) continue;
-      const buffer = this.#device.createBuffer({
+      this.buffers[number] = this.#device.createBuffer({
         label: this.config.pack ? 'tensorferry weights' : load.nameOf(weight),
         size: load.places.bufferSizes[number] as number,
         usage: USAGE.STORAGE | USAGE.COPY_SRC | USAGE.COPY_DST,
       });
-      this.buffers[number] = buffer;
-      devices.set(buffer, this.#device);
     }
   }
 
@@ -121,6 +118,7 @@ export class GPUDestination implements Destination<GPUResult> {
       }
       return { buffer, offset: load.places.offset[first + output] as number };
     });
+    for (const form of plan.forms) devices.set(deliveredLocation(form, tensor, plan), this.#device);
     this.#parity?.note(tensor, plan, data);
     return { data, allocatedBuffers };
   }
