@@ -1,5 +1,5 @@
 import { race } from '../timing.mjs';
-import { fresh, ours, oursToCPU, tensorsOf, uploadOnly, usual } from './loaders.mjs';
+import { bareLoop, fresh, ours, oursToCPU, tensorsOf, uploadOnly, usual } from './loaders.mjs';
 
 async function savedFile(url) {
   const handle = await (await navigator.storage.getDirectory()).getFileHandle('model', { create: true });
@@ -15,6 +15,7 @@ export async function source(url, kind) {
   return race({
     ours: async () => ours(file || bytes || (await fresh(url))),
     peer: () => usual(file || (bytes ? { arrayBuffer: () => bytes } : fresh(url)), tensors),
+    ...(file && { bare: () => bareLoop(file.stream()) }),
   });
 }
 

@@ -2,16 +2,16 @@ import { safetensors } from '../../build/bench/peers.js';
 import { deleteCache, openModel } from '../../dist/index.js';
 import { race } from '../timing.mjs';
 import { device, finish, upload } from './device.mjs';
-import { drain, fresh, ours, tensorsOf, uploadOnly, usual } from './loaders.mjs';
+import { bareLoop, drain, fresh, ours, tensorsOf, usual } from './loaders.mjs';
 import { clearWebLlmCache, webLlm } from './web-llm.mjs';
 
-export async function fromUrl(url, rounds = 7) {
+export async function fromUrl(url, rounds = 5) {
   const tensors = await tensorsOf(url);
   const contenders = {
     ours: () => ours(url),
     peer: () => usual(fresh(url), tensors),
     drain: async () => drain((await fresh(url)).body),
-    upload: () => uploadOnly(tensors.map(({ size }) => size)),
+    bare: async () => bareLoop((await fresh(url)).body),
   };
   return race(contenders, rounds);
 }

@@ -39,6 +39,19 @@ export async function drain(stream) {
   }
 }
 
+/** The least that any streaming loader does: one request, read into one buffer and uploaded as it comes. */
+export async function bareLoop(stream) {
+  const reader = stream.getReader({ mode: 'byob' });
+  const buffers = [];
+  for (let buffer = new ArrayBuffer(2 << 20); ; ) {
+    const { value, done } = await reader.read(new Uint8Array(buffer), { min: buffer.byteLength });
+    if (value.length) buffers.push(upload(value));
+    if (done) return finish(buffers);
+    device.queue.submit([]);
+    buffer = value.buffer;
+  }
+}
+
 /** Fills buffers of the tensors' sizes from memory that is already there. */
 export async function uploadOnly(sizes) {
   const chunk = new Uint8Array(2 << 20);

@@ -39,8 +39,14 @@ export default async function (session) {
     sources[name] = await call('interfaces', 'source', url, name);
   table(
     'Other sources, to the GPU as stored (ms)',
-    ['Source', 'Ours', '`arrayBuffer()` and upload', 'Ratio'],
-    Object.entries(sources).map(([name, { ours, peer }]) => [name, ours, peer, ratio(peer, ours)]),
+    ['Source', 'Ours', '`arrayBuffer()` and upload', 'Ratio', 'A bare streaming loop'],
+    Object.entries(sources).map(([name, { ours, peer, bare }]) => [
+      name,
+      ours,
+      peer,
+      ratio(peer, ours),
+      bare,
+    ]),
   );
 
   server.files['/gpt2.gguf'] = { path: `${ensureRealModels()}/gpt2-Q4_K_M.gguf` };

@@ -48,14 +48,14 @@ export default async function (session) {
   for (const [name, content] of Object.entries(cases)) {
     if (!wants(name)) continue;
     server.files['/model'] = content();
-    const { ours, peer, drain, upload } = await call('load', 'fromUrl', url);
+    const { ours, peer, drain, bare } = await call('load', 'fromUrl', url);
     rows.push([
       name,
       ours,
       peer,
       ratio(peer, ours),
       drain,
-      upload,
+      bare,
       await call('load', 'longestTask', url, 'raw'),
     ]);
   }
@@ -65,7 +65,7 @@ export default async function (session) {
     '`arrayBuffer()` and upload',
     'Ratio',
     'Only draining',
-    'Only uploading',
+    'A bare streaming loop',
     'Longest task',
   ];
   table('URL to GPU over loopback, as stored (ms)', head, rows);
