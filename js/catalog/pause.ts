@@ -4,7 +4,7 @@ import { breathe, taskIsLong } from '../async/pace.js';
 export type Pause = () => Promise<void>;
 
 /** Most headers take less than this in all, and would only be slowed by waiting for a new task. */
-const UNPACED_MILLISECONDS = 5;
+const UNPACED_MILLISECONDS = 10;
 
 export function pacer(signal: AbortSignal): Pause {
   const start = performance.now();
