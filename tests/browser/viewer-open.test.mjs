@@ -71,6 +71,10 @@ test('offers the models further down a dropped folder, or says that there are no
   ]);
   await button(page, 'pipeline/small/gguf').click();
   await page.getByText(/3\sfiles/).waitFor();
+
+  await drop(page, fixturePath('models'), ['awq', 'gptq']);
+  await button(page, 'gptq').click();
+  await page.getByRole('list', { name: 'Size by type' }).getByText(/gptq/i).waitFor();
 });
 
 test('says when a token is refused or has expired, and lets it be replaced and forgotten', async () => {

@@ -55,6 +55,19 @@ async function filesOfFolder(folder: FileSystemDirectoryEntry): Promise<File[]> 
   throw new Error(`The folder “${folder.name}” holds no GGUF file, safetensors file or shard manifest.`);
 }
 
+/** The browser empties `items` when the drop's event ends, so they are all looked at before the first wait. */
+async function filesOfDrop(items: DataTransferItem[]): Promise<File[]> {
+  const entries = items.map((item) => item.webkitGetAsEntry());
+  const folders = entries.filter((entry) => entry !== null).filter(isFolder);
+  const loose = items.flatMap((item, at) => (entries[at]?.isDirectory ? [] : (item.getAsFile() ?? [])));
+  const [folder] = folders;
+  // A model's own files are often dropped with whatever folders lie beside them.
+  if (!folder || loose.some(({ name }) => MODEL_FILE.test(name))) return loose;
+  const choices = folders.length > 1 ? await modelFolders(folders) : [];
+  if (choices.length) throw new ChoiceNeeded('These of the dropped folders hold a model.', choices);
+  return [...loose, ...(await filesOfFolder(folder))];
+}
+
 export function acceptDrops(onFiles: (files: File[]) => void, onError: (error: unknown) => void): void {
   const { classList } = document.body;
   document.addEventListener('dragover', (event) => {
@@ -67,11 +80,7 @@ export function acceptDrops(onFiles: (files: File[]) => void, onError: (error: u
     classList.remove('dropping');
     if (!event.dataTransfer?.files.length) return;
     event.preventDefault();
-    const reads = [...event.dataTransfer.items].map((item) => {
-      const entry = item.webkitGetAsEntry();
-      return entry && isFolder(entry) ? filesOfFolder(entry) : (item.getAsFile() ?? []);
-    });
-    Promise.all(reads).then((files) => onFiles(files.flat()), onError);
+    filesOfDrop([...event.dataTransfer.items]).then(onFiles, onError);
   });
 }
 

@@ -52,7 +52,11 @@ function scanView(scan: Scan, signal: AbortSignal, showValues: ShowValues): HTML
     table.element,
   );
 
+  let drawn = -1;
   function refresh() {
+    // Drawing the same rows again would lose the bar that the visitor has chosen.
+    if (drawn === rows.length + scan.failed.length) return;
+    drawn = rows.length + scan.failed.length;
     scan.sortRows();
     results.hidden = !rows.length;
     intro.hidden = !results.hidden;
