@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import type { ErrorCode } from '../errors.js';
 import type { Model } from '../model/model.js';
 import type { TransferOptions } from '../options.js';
@@ -12,8 +13,6 @@ export const EXIT = {
   unsupported: 5,
   damaged: 6,
   truncated: 7,
-  /** Plus the number of the signal, as in a shell. */
-  signalled: 128,
 } as const;
 
 /** The errors that are faults of the model, not of the call or the connection. */
@@ -26,6 +25,9 @@ export const FAULTS: Partial<Record<ErrorCode, number>> = {
 };
 
 export const exitCodeOf = ({ code }: { readonly code: ErrorCode }) => FAULTS[code] ?? EXIT.failed;
+
+/** As a shell reports it. */
+export const exitCodeAfter = (signal: NodeJS.Signals) => 128 + constants.signals[signal];
 
 export const worstExitCode = (codes: readonly number[]) =>
   codes.reduce<number>((worst, code) => Math.max(worst, code), EXIT.ok);

@@ -1,27 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { constants } from 'node:os';
 import { type Model, openModel, TensorFerryError } from '../node/index.js';
 import { HELP, readArguments, readCall } from './arguments.js';
-import { EXIT, exitCodeOf, UsageError } from './command.js';
+import { EXIT, exitCodeAfter, exitCodeOf, UsageError } from './command.js';
 import { Meter } from './progress.js';
 import { escapeControls, toJson } from './text.js';
-
-/** The signals that end a process unless it listens for them. The first lets a command tidy up; a second does not. */
-const ENDING_SIGNALS = [
-  'SIGHUP',
-  'SIGINT',
-  'SIGQUIT',
-  'SIGABRT',
-  'SIGUSR2',
-  'SIGALRM',
-  'SIGTERM',
-  'SIGXCPU',
-  'SIGVTALRM',
-  'SIGIO',
-  'SIGPWR',
-  'SIGBREAK',
-] as const;
 
 const meter = process.stderr.isTTY ? new Meter() : undefined;
 const interruption = new AbortController();
@@ -70,7 +53,7 @@ const inOurTerms = (message: string) =>
     .replace('`headers`', '--header');
 
 function report(error: NodeJS.ErrnoException): number {
-  if (signal.aborted) return EXIT.signalled + constants.signals[signal.reason as NodeJS.Signals];
+  if (signal.aborted) return exitCodeAfter('SIGINT');
   // The reader, such as `head`, has had all it wants.
   if (error.code === 'EPIPE') return EXIT.ok;
   const isUsage = error instanceof UsageError;
@@ -83,7 +66,7 @@ function report(error: NodeJS.ErrnoException): number {
   return isUsage ? EXIT.usage : EXIT.failed;
 }
 
-for (const name of ENDING_SIGNALS) process.once(name, () => interruption.abort(name));
+process.once('SIGINT', () => interruption.abort());
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') return;
   print(process.stderr, [`tensorferry: ${error.message}`]);

@@ -5,10 +5,25 @@ import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { type Model, readerOf } from '../model/model.js';
-import { UsageError } from './command.js';
+import { exitCodeAfter, UsageError } from './command.js';
 
 /** Beside the files that hold its tensors, a model has an index or manifest, a config, and shards left unopened. */
 const MODEL_FILE = /\.(json|gguf|safetensors)$/i;
+
+/** The signals that end a process at once unless it listens for them. Ctrl-C aborts the command instead. */
+const ENDING_SIGNALS = [
+  'SIGHUP',
+  'SIGQUIT',
+  'SIGABRT',
+  'SIGUSR2',
+  'SIGALRM',
+  'SIGTERM',
+  'SIGXCPU',
+  'SIGVTALRM',
+  'SIGIO',
+  'SIGPWR',
+  'SIGBREAK',
+] as const;
 
 /** Follows links. Inode numbers can pass 2^53. */
 const statIfThere = (path: string) => stat(path, { bigint: true }).catch(() => undefined);
@@ -51,11 +66,12 @@ export async function save(
   const target = existing ? await realpath(path) : path;
   const partial = `${target}.${process.pid}.part`;
   signal.throwIfAborted();
-  // Made and removed synchronously, so that it is gone before a second signal can end the process.
-  const fd = openSync(partial, 'wx');
+  // Made and removed synchronously, so that no signal can come between the file and its removal.
   const remove = () => rmSync(partial, { force: true });
-  signal.addEventListener('abort', remove);
+  for (const name of ENDING_SIGNALS) process.once(name, () => process.exit(exitCodeAfter(name)));
+  const fd = openSync(partial, 'wx');
   process.once('exit', remove);
+  signal.addEventListener('abort', remove);
   await pipeline(chunks, createWriteStream(partial, { fd }), { signal });
   await rename(partial, target);
 }

@@ -1,9 +1,10 @@
 import { exactPercentiles } from '../inspect/describe.js';
 import { findSlice, wholeTensor } from '../inspect/layout.js';
-import { chosenTensors, measureRuns, readableRuns } from '../inspect/scan.js';
+import { measureRuns, readableRuns } from '../inspect/scan.js';
 import { readStats } from '../inspect/stats.js';
 import type { SliceStats } from '../inspect/types.js';
 import type { ModelTensor } from '../location.js';
+import { readerOf } from '../model/model.js';
 import { wasm } from '../wasm.js';
 import { type Command, exitCodeOf, worstExitCode } from './command.js';
 import { formatCount, measureCell, skippedLine, table } from './text.js';
@@ -33,7 +34,7 @@ export const stats: Command = {
   operands: [0, Infinity],
   async run({ models: [model], operands, slice, signal, onProgress }) {
     const chosen = readableRuns(
-      chosenTensors(model, { filter: operands.length ? operands : undefined }),
+      readerOf(model).choose(operands.length ? operands : undefined),
       slice === undefined ? wholeTensor : ({ name }) => findSlice(model, name, { slice }),
     );
     const found = await measureRuns(

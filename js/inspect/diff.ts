@@ -1,4 +1,5 @@
 // What differs between two models: their headers, and the values of every tensor that they share.
+import { callback, checkTransferOptions } from '../checks.js';
 import { type Model, readerOf } from '../model/model.js';
 import { arrangement, sizesOfPairs } from './compare.js';
 import { tensorFacts, whyUnreadable } from './describe.js';
@@ -14,7 +15,6 @@ import type {
   TensorDiff,
 } from './model-types.js';
 import { JointProgress } from './progress.js';
-import { chosenTensors } from './scan.js';
 import type { Pair } from './sections.js';
 
 const isList = (value: unknown): value is ArrayLike<unknown> =>
@@ -42,10 +42,9 @@ function metadataChanges(modelA: Model, modelB: Model): HeaderDiff['metadata'] {
 }
 
 /** A name in a filter need be in only one of the models. */
-function chosenIn(model: Model, other: Model, options: TensorChoice) {
-  return chosenTensors(model, options, (name) =>
-    other.tensors.has(name) ? model.tensors.get(name) : readerOf(model).find(name),
-  );
+function chosenIn(model: Model, other: Model, { filter }: TensorChoice) {
+  const isNotOnlyInOther = (name: string) => model.tensors.has(name) || !other.tensors.has(name);
+  return readerOf(model).choose(Array.isArray(filter) ? filter.filter(isNotOnlyInOther) : filter);
 }
 
 function matchTensors(modelA: Model, modelB: Model, options: TensorChoice) {
@@ -86,7 +85,9 @@ export async function diffModels(
   modelB: Model,
   options: ScanOptions<TensorDiff> = {},
 ): Promise<ModelDiff> {
-  const { signal, onProgress, onTensor } = options;
+  checkTransferOptions(options);
+  const { signal, onProgress } = options;
+  const onTensor = callback(options.onTensor, 'onTensor');
   signal?.throwIfAborted();
   const { pairs, headers, fetchBytes, fetchBytesB } = matchTensors(modelA, modelB, options);
   const progress = new JointProgress(fetchBytes + fetchBytesB, onProgress);

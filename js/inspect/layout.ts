@@ -1,3 +1,4 @@
+import { checkTransferOptions } from '../checks.js';
 import { invalidArgument, TensorFerryError } from '../errors.js';
 import type { ModelTensor, TensorLocation } from '../location.js';
 import { type Model, readerOf } from '../model/model.js';
@@ -61,8 +62,9 @@ export function orderedPair(
 }
 
 /** The tensor, if it can be decoded and the call is not aborted. */
-export function readableTensor(model: Model, name: string, { signal }: TransferOptions): ModelTensor {
-  signal?.throwIfAborted();
+export function readableTensor(model: Model, name: string, options: TransferOptions): ModelTensor {
+  checkTransferOptions(options);
+  options.signal?.throwIfAborted();
   const tensor = readerOf(model).find(name);
   const { problem } = tensor;
   if (problem) throw new TensorFerryError(problem.code, problem.message, { tensor: name });

@@ -1,5 +1,5 @@
 // Measures every tensor of a model in one load.
-import { invalidArgument } from '../errors.js';
+import { callback, checkTransferOptions } from '../checks.js';
 import type { ModelTensor } from '../location.js';
 import { type Model, readerOf } from '../model/model.js';
 import type { TransferOptions } from '../options.js';
@@ -11,19 +11,6 @@ import { feedSinks } from './feed.js';
 import { type TensorRun, wholeTensor } from './layout.js';
 import type { ModelScan, ScanOptions, ScanPlan, SkippedTensor, TensorChoice } from './model-types.js';
 import { JointProgress } from './progress.js';
-
-/** The tensors that a filter chooses. `find` looks up a name, and may find nothing. */
-export function chosenTensors(
-  model: Model,
-  { filter }: TensorChoice,
-  find: (name: string) => ModelTensor | undefined = (name) => readerOf(model).find(name),
-): ModelTensor[] {
-  readerOf(model);
-  if (filter === undefined) return [...model.tensors.values()];
-  if (typeof filter === 'function') return [...model.tensors.values()].filter((tensor) => filter(tensor));
-  if (Array.isArray(filter)) return [...new Set<string>(filter)].flatMap((name) => find(name) ?? []);
-  throw invalidArgument('`filter` must be a function or an array of names.');
-}
 
 /** Sets apart the tensors that cannot be read. */
 export function readableRuns(tensors: readonly ModelTensor[], runOf = wholeTensor) {
@@ -81,13 +68,15 @@ export async function measureRuns<Accumulator extends ValueSink, Row>(
 
 /** What `scanModel` would read. */
 export function planScan(model: Model, options: TensorChoice = {}): ScanPlan {
-  const { runs, skipped } = readableRuns(chosenTensors(model, options));
+  const { runs, skipped } = readableRuns(readerOf(model).choose(options.filter));
   return { fetchBytes: sizeOfRuns(model, runs), tensorCount: runs.length, skipped };
 }
 
 /** The statistics of every tensor, from one load and in fixed memory. */
 export async function scanModel(model: Model, options: ScanOptions = {}): Promise<ModelScan> {
-  const { runs, skipped } = readableRuns(chosenTensors(model, options));
+  checkTransferOptions(options);
+  const onTensor = callback(options.onTensor, 'onTensor');
+  const { runs, skipped } = readableRuns(readerOf(model).choose(options.filter));
   const found = await measureRuns(
     model,
     runs,
@@ -95,7 +84,7 @@ export async function scanModel(model: Model, options: ScanOptions = {}): Promis
       start: () => new (wasm().Summarizer)(),
       finish(summarizer, { tensor }) {
         const row = { ...tensorFacts(model, tensor), ...summarizer.summary() };
-        options.onTensor?.(row);
+        onTensor?.(row);
         return row;
       },
     },

@@ -1,3 +1,4 @@
+import { flag } from '../checks.js';
 import { TensorFerryError } from '../errors.js';
 import { locateElement, readElements } from '../model/elements.js';
 import { type Model, readerOf } from '../model/model.js';
@@ -63,7 +64,8 @@ export async function readTile(model: Model, name: string, options: TileOptions 
   const inLastRow = Math.max(Math.ceil((first + count - rowStart(height - 1)) / stepX), 0);
   const valid = height && (height - 1) * width + Math.min(width, inLastRow);
 
-  const values = new (options.wide ? Float64Array : Float32Array)(width * height);
+  const wide = flag(options.wide, 'wide');
+  const values = new (wide ? Float64Array : Float32Array)(width * height);
   const { signal, onProgress } = options;
   let filled = 0;
   let loaded = 0;
@@ -71,7 +73,7 @@ export async function readTile(model: Model, name: string, options: TileOptions 
     const before = loaded;
     const samples = batch.reduce((sum, [, length]) => sum + Math.ceil(length / stepX), 0);
     const decoded = await readElements(readerOf(model), name, batch, {
-      output: options.wide ? 'auto' : 'f32',
+      output: wide ? 'auto' : 'f32',
       signal,
       onProgress({ loadedBytes, totalBytes, ...rest }) {
         loaded = before + loadedBytes;

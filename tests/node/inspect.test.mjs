@@ -370,6 +370,8 @@ test('bad options are refused by name', async () => {
     [readTile, { y: -1 }, /`y`/],
     [readTile, { width: 1.5 }, /`width`/],
     [readTile, { step: { y: 0 } }, /`step.y`/],
+    [readTile, { wide: 1 }, /`wide`/],
+    [sliceHistogram, { onProgress: 1 }, /`onProgress`/],
     [sliceStats, { slice: 1 }, /`slice`/],
     [sliceStats, { percentiles: [99, 1] }, /`percentiles`/],
     [sliceHistogram, { bins: 0 }, /`bins`/],

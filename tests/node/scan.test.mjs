@@ -72,6 +72,7 @@ test('a row says what a tensor is, and sizes count the scales', async () => {
   assert.equal(planScan(model, { filter: ({ name }) => name === names[1] }).fetchBytes, 36);
   await assert.rejects(scanModel(model, { filter: ['absent'] }), { code: 'NOT_FOUND' });
   await assert.rejects(scanModel(model, { filter: 'blk' }), { code: 'INVALID_ARGUMENT' });
+  await assert.rejects(scanModel(model, { onTensor: 1 }), { code: 'INVALID_ARGUMENT' });
   await assert.rejects(diffModels(model, undefined), { code: 'INVALID_ARGUMENT' });
 
   const mlx = await openModel(modelFixture('mlx-affine').path);

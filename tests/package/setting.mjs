@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { modelFixture, readFixture } from '../support/fixtures.mjs';
+import { startHub } from '../support/hub.mjs';
 import { startServer } from '../support/server.mjs';
 
 export const folder = process.env.TENSORFERRY_PACKAGE_TEST ?? assert.fail('Run `npm run test:package`.');
@@ -20,7 +21,13 @@ const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 const weights = Object.entries(fixture.tensors).filter(([name]) => name.endsWith('.weight'));
 const values = sha256(Buffer.concat(weights.map(([, { values }]) => Buffer.copyBytesFrom(values))));
 const { min, max } = JSON.parse(Buffer.from(readFixture('inspect.json')))['token_embd.weight'].slices[0];
-const RESULTS = { cpu: values, gpu: values, inspect: { min, max }, cache: { values, complete: [true] } };
+const RESULTS = {
+  cpu: values,
+  gpu: values,
+  hub: values,
+  inspect: { min, max },
+  cache: { values, complete: [true] },
+};
 export const ALL_CHECKS = Object.keys(RESULTS);
 
 /** What `app/check.js` must give: ggml's values and NumPy's statistics. */
@@ -66,18 +73,20 @@ export function serve(t, command, args, options) {
   });
 }
 
-/** Another origin, for the rest of the test, that serves the model and takes a page's report. */
+/** Other origins, for the rest of the test, that serve the model, as a Hub does too, and take a page's report. */
 export async function startHost(t) {
   const server = await startServer({
     files: { '/model.gguf': { path: fixture.path }, '/report': 'Received' },
   });
-  t.after(() => server.close());
+  const hub = await startHub({ 'org/repo': { files: { 'model.gguf': readFileSync(fixture.path) } } });
+  t.after(() => Promise.all([server.close(), hub.close()]));
   return {
     server,
     query: (checks) =>
       `?${new URLSearchParams({
         checks,
         model: server.url('/model.gguf'),
+        hub: hub.origin,
         report: server.url('/report'),
         sha256: sha256(readFileSync(fixture.path)),
       })}`,

@@ -59,6 +59,7 @@ export async function check(search) {
     cpu: () => onCpu(url),
     gpu: () => onGpu(url, navigator.gpu),
     inspect: () => inspected(url),
+    hub: () => onCpu('hf://org/repo', { hubUrl: query.get('hub') }),
     cache: () => cached(url, query.get('sha256')),
   };
   const results = {};
