@@ -34,7 +34,8 @@ test('no file holds a path of the machine that built it', () => {
     for (const path of [root, join(homedir(), '.cache')])
       assert.ok(!content.includes(path), `${name} holds ${path}`);
     if (!name.endsWith('.map')) continue;
-    for (const source of JSON.parse(content).sources) assert.match(source, /^\.\.\/(js|wasm|node_modules)\//);
+    for (const source of JSON.parse(content).sources)
+      assert.match(source, /^(\.\.\/|bundled:)(js|wasm|node_modules)\//);
   }
 });
 
