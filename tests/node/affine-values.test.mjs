@@ -111,7 +111,7 @@ test('chosen rows are those rows of the form', () => {
 test('a group index that is said to be in order, and is not, is an error', () => {
   for (const dtype of ['GPTQ', 'W4A16']) {
     const matrix = nibbleMatrix(dtype, 16, 128, { groupIndex: true });
-    assert.equal(affine(matrix).location.dtype, dtype, 'it stays as stored');
+    assert.ok(affine(matrix).companions.groupIndex, 'it stays as stored');
     matrix.location.storage.groupsInOrder = true;
     assert.throws(() => affine(matrix), { code: 'MALFORMED', tensor: 'weight' });
   }
@@ -151,7 +151,7 @@ test("each checkpoint's integer weights keep their library's values, and the res
     'ollama',
     'ct-w4a16',
     'ct-w8',
-    'gptq-v2',
+    'gptq-symmetric',
     'gptq-3bit',
     'awq',
     'bnb-int8',
