@@ -115,10 +115,10 @@ export async function timeScheme(name) {
 }
 
 /** To f32 in a new buffer. The limit fills one from values that are already decoded. */
-export async function timeSchemeToGPU(name) {
+export async function timeSchemeToGPU(name, decodeOn, rounds) {
   const { bytes, location, companions } = await weight(name);
   const values = new Float32Array(location.shape[0] * location.shape[1]).fill(1);
-  const decode = (decodeOn) => async () => {
+  const decode = async () => {
     const { data } = await loadTensorToGPU(bytes, location, name, {
       device,
       output: 'f32',
@@ -127,5 +127,5 @@ export async function timeSchemeToGPU(name) {
     });
     return finish([data.buffer]);
   };
-  return race({ fill: () => finish([upload(values)]), auto: decode('auto'), shader: decode('gpu') }, 3);
+  return race({ fill: () => finish([upload(values)]), decode }, rounds);
 }

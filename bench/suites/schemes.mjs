@@ -1,15 +1,18 @@
-// Quantized checkpoints, to the CPU and to the GPU. BENCH_SCHEMES is a pattern that chooses among them.
+// Quantized checkpoints, to the CPU and to the GPU.
 import { percent, table } from '../report.mjs';
 import { speed } from './decode.mjs';
 
-export default async function ({ call }) {
-  const chosen = RegExp(process.env.BENCH_SCHEMES ?? '');
+export default async function ({ call, wants }) {
   const [toCpu, toGpu] = [[], []];
-  for (const name of (await call('schemes', 'names')).filter((name) => chosen.test(name))) {
+  for (const name of (await call('schemes', 'names')).filter(wants)) {
     const { fill, fresh, into } = await call('schemes', 'timeScheme', name);
     toCpu.push([name, speed(fresh), percent(fill, fresh), speed(into)]);
-    const gpu = await call('schemes', 'timeSchemeToGPU', name);
-    toGpu.push([name, ...[gpu.auto, gpu.shader].flatMap((time) => [speed(time), percent(gpu.fill, time)])]);
+    const onGpu = async (decodeOn, rounds) => {
+      const times = await call('schemes', 'timeSchemeToGPU', name, decodeOn, rounds);
+      return [speed(times.decode), percent(times.fill, times.decode)];
+    };
+    // A software adapter takes seconds over each run of a shader.
+    toGpu.push([name, ...(await onGpu('auto', 5)), ...(await onGpu('gpu', 1))]);
   }
   table(
     'Decoding a 4096 x 4096 weight (million values a second)',

@@ -212,7 +212,6 @@ class Passes final : public Grouping {
     if (weight.name != codes.name &&
         (table_.find(weight.name) != nullptr || !new_names_.insert(weight.name).second))
       weight.name = codes.name;
-
     table_.add_weight(codes, std::move(weight));
   }
 
