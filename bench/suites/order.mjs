@@ -99,7 +99,7 @@ async function scatteredRows({ call, wants }) {
   }
   table(
     '64 scattered rows of a 500 MB table, at 100 ms',
-    ['Case', 'ms', 'Round trips', 'Requests', 'KiB', 'KiB allowed'],
+    ['Case', 'ms', 'Times the latency', 'Requests', 'KiB', 'KiB allowed'],
     rows,
   );
 }

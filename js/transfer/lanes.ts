@@ -5,7 +5,7 @@ import { reserve } from '../source/body.js';
 import { hasRoom, SHORT_BYTES } from '../source/scheduler.js';
 import type { Assembly } from './assembly.js';
 import { Backlog } from './backlog.js';
-import type { Link } from './layout.js';
+import type { Link } from './link.js';
 import { at, type OpenFile, type OpenFiles, spanEnd } from './reads.js';
 import type { Stretch, Window } from './stretch.js';
 import { Width } from './width.js';

@@ -1,5 +1,6 @@
 // Lays a transfer's spans out as stretches, in the order in which they are to be fetched.
 import { SHORT_BYTES } from '../source/scheduler.js';
+import type { Link } from './link.js';
 import { at, type OpenFile, type OpenFiles, type Reads, spanEnd, type TransferMode } from './reads.js';
 import { Stretch } from './stretch.js';
 
@@ -30,18 +31,6 @@ const NEAR_AFTER = 4 * MIB;
 const ROUND_COMPANION_BYTES = 3 * MIB;
 const ROUND_WEIGHT_BYTES = 32 * MIB;
 const ROUNDS_AHEAD = 3;
-
-/** What the bytes come over. */
-export interface Link {
-  /** False for a disk, for memory, and for a cache that holds all that is needed. */
-  readonly remote: boolean;
-  /** The most long stretches to read at once. */
-  readonly lanes: number;
-  /** Whether stretches of weights are read strictly one after another. */
-  readonly inTurn: boolean;
-  /** Milliseconds. */
-  readonly latency: number;
-}
 
 class Layout {
   /** The spans that are read in the main pass. */

@@ -4,40 +4,14 @@ import { invalidArgument } from '../errors.js';
 import type { ByteSource } from '../source/source.js';
 import { Assembly } from './assembly.js';
 import { Lanes } from './lanes.js';
-import { type Link, layOut } from './layout.js';
-import {
-  at,
-  type Deliver,
-  type OpenFile,
-  type OpenFiles,
-  type Reads,
-  spanEnd,
-  stepsOfSpans,
-  type TransferMode,
-} from './reads.js';
-
-/** Of a browser's six connections to an HTTP/1 origin, one is left for other calls and for the page. */
-const REMOTE_LANES = 5;
-const LOCAL_LANES = 3;
+import { layOut } from './layout.js';
+import { linkFor } from './link.js';
+import { type Deliver, type OpenFiles, type Reads, stepsOfSpans, type TransferMode } from './reads.js';
 
 /** The last pass to have claimed each file that can serve only one at a time. */
 const turns = new WeakMap<ByteSource, Promise<unknown>>();
 /** Those files whose pass waits for its caller. Another that waited for it, from that caller, would never end. */
 const heldByCaller = new WeakSet<ByteSource>();
-
-function linkFor(reads: Reads, spans: number, files: OpenFiles, { sequential }: TransferMode): Link {
-  const sources = [...files.values()].map(({ source }) => source);
-  const needsNetwork = (span: number) => {
-    const { source } = files.get(at(reads.file, span)) as OpenFile;
-    return source.remote && !source.isStored?.(at(reads.offset, span), spanEnd(reads, span));
-  };
-  let span = sources.some(({ remote }) => remote) ? 0 : spans;
-  while (span < spans && !needsNetwork(span)) span++;
-  const remote = span < spans;
-  const lanes = remote ? REMOTE_LANES : (sources[0]?.lanes ?? LOCAL_LANES);
-  const latency = remote ? (sources[0]?.scheduler?.latency ?? 0) : 0;
-  return { remote, lanes: sequential ? 1 : lanes, inTurn: !!sequential, latency };
-}
 
 async function readAll(
   reads: Reads,

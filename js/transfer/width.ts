@@ -1,4 +1,4 @@
-import type { Link } from './layout.js';
+import type { Link } from './link.js';
 
 /** With less latency than this, the link may be so fast that one connection beats several. */
 const NEAR_MILLISECONDS = 20;
