@@ -6,7 +6,7 @@ import { type ErrorCode, invalidArgument, TensorFerryError } from './errors.js';
 export type LentBuffers = readonly (Uint8Array | GPUBuffer | undefined)[];
 
 /** What is lent to C++ for one call, and found by wasm/shim/host.js. */
-export interface Bindings {
+interface Lent {
   /** The arrays that the running call reads and writes, by the slot numbers that C++ was told. */
   slots: readonly Uint8Array[] | undefined;
   buffers: LentBuffers | undefined;
@@ -27,7 +27,7 @@ export interface InitOptions {
 }
 
 /** @internal */
-export type Module = Bindings & MainModule;
+export type Module = Lent & MainModule;
 
 let bindings: Module | undefined;
 let loading: Promise<void> | undefined;

@@ -81,14 +81,6 @@ emscripten::val answer(std::string_view text) {
       emscripten::typed_memory_view(kept.size(), reinterpret_cast<const uint8_t*>(kept.data())));
 }
 
-emscripten::val respond(std::string request, Status (*respond)(Json request, JsonWriter& out)) {
-  const auto document = JsonDocument::parse(std::move(request));
-  if (!document) return failed(document.error());
-  JsonWriter out;
-  const Status status = respond((*document)->root(), out);
-  return status ? answer(out.view()) : failed(status.error());
-}
-
 EMSCRIPTEN_BINDINGS(marshal) {
   emscripten::register_type<Doubles>("Float64Array");
   emscripten::value_object<ErrorRecord>("ErrorRecord")

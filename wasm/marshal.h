@@ -35,7 +35,4 @@ bool succeeded(const Status& status);
 /// A view of the text, which stays valid until the next answer.
 emscripten::val answer(std::string_view text);
 
-/// Parses a JSON request and answers with what `respond` writes, or fails with its error.
-emscripten::val respond(std::string request, Status (*respond)(Json request, JsonWriter& out));
-
 }  // namespace tensorferry

@@ -1,4 +1,4 @@
-// `output: 'q8_0'` and `'q4_0'`. tests/node/codecs.test.mjs holds the encoders to ggml's bytes.
+// `output: 'q8_0'` and `'q4_0'`. quantizing.test.mjs holds the encoders to ggml's bytes.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { encodeTensor, loadTensorToCPU, openModel } from 'tensorferry';
