@@ -11,6 +11,7 @@ const FOLDERS = [
   ['/examples/viewer', 'build/viewer'],
   ['/examples', 'examples'],
   ['/dist', 'dist'],
+  ['/node_modules/@huggingface/tokenizers', 'node_modules/@huggingface/tokenizers'], // For examples/llama.
   ['', 'build/viewer'],
 ];
 

@@ -31,15 +31,26 @@ async function visitModel(t, name, config, visit) {
 
 const typeCheck = (assert, options) => async (t, dtype) => {
   const { data, values } = await loadType(t, dtype, { output: 'raw' });
-  // A large vector brings the products of subnormal scales into the range that GPUs keep.
   await assert(t, data, values, dtype, options);
   data.buffer.destroy();
 };
 
-const modelCheck = (assert) => (t, name) =>
+/** `pick` says which weights to check. */
+const modelCheck = (assert, t, name, pick) =>
   visitModel(t, name, { output: 'raw', pack: true }, (weight, reference, location) =>
-    assert(t, weight, logicalValues(location, reference), weight.label, comparison(name)),
+    pick(weight)
+      ? assert(t, weight, logicalValues(location, reference), weight.label, comparison(name))
+      : undefined,
   );
+
+/** Dot products are slow to compile, so only the first weight of each type and set of companions gets one. */
+function firstOfItsKind() {
+  const seen = new Set();
+  return ({ dtype, companions }) => {
+    const kind = `${dtype} ${Object.keys(companions ?? {})}`;
+    return companions && !seen.has(kind) && seen.add(kind);
+  };
+}
 
 export const CHECKS = {
   async decodeType(t, dtype) {
@@ -69,9 +80,10 @@ export const CHECKS = {
     }
   },
   typeValues: typeCheck(assertValues),
+  // A large vector brings the products of subnormal scales into the range that GPUs keep.
   typeDot: typeCheck(assertDot, { size: 2 ** 30 }),
-  modelValues: modelCheck(assertValues),
-  modelDot: modelCheck(assertDot),
+  modelValues: (t, name) => modelCheck(assertValues, t, name, () => true),
+  modelDot: (t, name) => modelCheck(assertDot, t, name, firstOfItsKind()),
 };
 
 /** Runs checks, each `[name, argument]`, on a new device. Gives the message of each one's failure, or null. */
