@@ -38,12 +38,15 @@ export class ModelCache implements Owner {
   readonly #opening = new Map<string, Promise<CachedSource>>();
   readonly #sources = new Set<CachedSource>();
   readonly #notes = new Map<string, Note>();
+  /** The removal of an older version's files, which must not be found meanwhile. */
+  #dropping: Promise<unknown> | undefined;
   #warned = false;
 
   private constructor(
     readonly url: string,
     readonly settings: HttpSettings,
-    readonly old: Entry[],
+    /** The entries in format 1. */
+    private old: Entry[],
   ) {
     this.chooser = new Chooser(this.#closed.signal, (message) => settings.onWarning?.(message));
   }
@@ -99,7 +102,8 @@ export class ModelCache implements Owner {
     // The old shards must not be paired with the new index when the model is next opened offline.
     if (sources.some(({ key, changed }) => changed && key === this.url)) {
       const current = sources.filter(({ copy }) => copy).map(({ key }) => key);
-      this.#save(() => removeFilesOf(this.url, current));
+      this.#dropping = this.#save(() => removeFilesOf(this.url, current));
+      this.old = this.old.filter(({ record }) => record.model !== this.url);
     }
     this.#saveNotes();
     for (const source of sources) source.commit();
@@ -154,6 +158,7 @@ export class ModelCache implements Owner {
   async #lookUp(url: URL, pin: Pin | undefined): Promise<CachedSource> {
     const { href } = pin?.url ?? url;
     const key = await storedUrl(href);
+    await this.#dropping;
     const entries = await entriesOf(key, this.old);
     // Format 1 kept a copy for each signature, perhaps of several versions. This very URL's goes first.
     const folder = this.old.length && (await sha256(href));
@@ -175,7 +180,7 @@ export class ModelCache implements Owner {
     }
   }
 
-  #save(work: () => Promise<unknown>): void {
-    change(work).catch(({ name }) => this.onFailure(name));
+  #save(work: () => Promise<unknown>): Promise<unknown> {
+    return change(work).catch(({ name }) => this.onFailure(name));
   }
 }

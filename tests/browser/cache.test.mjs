@@ -198,6 +198,14 @@ test('drops the old shards when the opened file changes', async () => {
   assert.ok((await listCache()).every(({ url }) => url === server.url(model.path)));
 });
 
+test('stores the shards again in the load that finds a new manifest', async () => {
+  const model = serve(servedFixture('manifest'));
+  await load(model);
+  server.files[model.path] = `${model.files[model.path]}\n`;
+  await load(model);
+  await loadOffline(model);
+});
+
 test('serves two tabs that load the same file at once', async () => {
   const tabs = [await browser.newPage(), await browser.newPage()];
   serve(large);
