@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(tensorferry VERSION 0.1.0 LANGUAGES CXX)
+project(tensorferry VERSION 0.2.0 LANGUAGES CXX)
 
 option(TENSORFERRY_TESTS "Build the doctest suite, under ASan and UBSan" OFF)
 option(TENSORFERRY_FUZZ "Build the libFuzzer targets, under ASan and UBSan" OFF)

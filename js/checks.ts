@@ -41,7 +41,8 @@ export function choice<Table extends object, Name extends keyof Table & string>(
   tensor?: string,
 ): Table[Name] {
   // An Embind enum is a function, with members of its own.
-  const isEntry = (key: string) => key !== 'values' && key !== 'argCount' && Object.prototype.propertyIsEnumerable.call(table, key);
+  const isEntry = (key: string) =>
+    key !== 'values' && key !== 'argCount' && Object.prototype.propertyIsEnumerable.call(table, key);
   if (typeof name === 'string' && isEntry(name)) return table[name];
   throw malformed(option, `one of: ${Object.keys(table).filter(isEntry).join(', ')}`, tensor);
 }
