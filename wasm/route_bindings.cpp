@@ -34,9 +34,10 @@ EMSCRIPTEN_BINDINGS(route) {
   using emscripten::enum_;
 
   enum_<Role> roles("Role");
-  for (const std::string_view name : kNames<Role>)
-    roles.value(name.data(),
-                *from_name<Role>(name));  // NOLINT(bugprone-suspicious-stringview-data-usage): literals.
+  for (const std::string_view name : kNames<Role>) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+    roles.value(name.data(), *from_name<Role>(name));
+  }
   enum_<Layout>("Layout")
       .value("unstated", Layout::Unstated)
       .value("row", Layout::Row)

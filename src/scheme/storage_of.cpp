@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/text.h"
+#include "dtype/levels.h"
 #include "tensor/names.h"
 
 namespace tensorferry {
@@ -153,8 +154,7 @@ struct ScalingBuilder {
     if (find(CodeTable) == nullptr) return {};
     TF_TRY(table, floats(CodeTable, s.code_values.size()));
     s.code_table = table;
-    constexpr std::array<uint8_t, 8> kEveryCode{0x01, 0x23, 0x45, 0x67, 0x89, 0xAB, 0xCD, 0xEF};
-    codes.dtype->decode(kEveryCode.data(), 0, s.code_values.size(), s.code_values.data());
+    s.code_values = levels_of(*codes.dtype);
     return {};
   }
 
