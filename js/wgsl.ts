@@ -3,6 +3,7 @@ import { flag, isAbsent, isWholeNumber, malformed, record } from './checks.js';
 import { devices, USAGE } from './gpu/config.js';
 import type { AnyWeight } from './gpu/weights.js';
 import { addInHand, withTensors } from './load/in-hand.js';
+import type { SplitWeightBuffer, WeightBuffer } from './results.js';
 import { check, wasm } from './wasm.js';
 
 /** The names by which a decoder fits into a shader. */
@@ -101,7 +102,10 @@ function codebookBuffer(device: GPUDevice, dtype: string, bytes: Uint8Array): GP
  * WGSL that gives a weight's true values, through `tf_weight8(row, group) -> mat2x4f`, whatever its type, scheme
  * and layout, and the entries for the bindings that it declares. See `docs/wgsl.md`.
  */
-export function wgslWeight(weight: AnyWeight, options?: WgslWeightOptions): WgslWeight {
+export function wgslWeight(
+  weight: WeightBuffer | SplitWeightBuffer,
+  options?: WgslWeightOptions,
+): WgslWeight {
   const device = deviceOf(weight);
   const { group, binding, prefix, vector, flushHalves } = record(options, 'options');
   const settings = {

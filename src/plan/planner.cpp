@@ -53,7 +53,7 @@ struct TensorPlanner {
 
   [[nodiscard]] Result<Method> choose_method(const Dtype* form) const {
     const Dtype& stored = *codes().dtype;
-    const bool swaps = codes().big_endian && !(request.verbatim && !to_gpu);
+    const bool swaps = codes().big_endian && (!request.verbatim || to_gpu);
     if (swaps && (!stored.big_endian || config.input_on_gpu)) {
       return fail(ErrorCode::UnsupportedDtype, {"no big-endian layout of ", stored.name,
                                                 " is defined for this input. Use a little-endian file."});

@@ -126,7 +126,7 @@ uint64_t stated_block_rows(const Tensor& tensor) {
 Result<std::vector<Range>> SelectedRows::of_companion(const Tensor& tensor, const Storage& storage,
                                                       const StoredCompanion& companion) const {
   const Scaling& scaling = *storage.scaling;
-  const std::vector<Range> all{{0, companion.stored.rows}};
+  std::vector<Range> all{{0, companion.stored.rows}};
   if (!follows_rows(storage, companion) || (runs.size() == 1 && shape == tensor.shape && runs[0].first == 0))
     return all;
   const uint64_t block_rows = stated_block_rows(tensor);
@@ -143,9 +143,9 @@ Result<std::vector<Range>> SelectedRows::of_companion(const Tensor& tensor, cons
     const bool several_experts =
         run.count > 0 && run.first / scaling.slice_rows != run.last() / scaling.slice_rows;
     const bool is_last = &run == &runs.back() && shape.size() <= 2;
-    const bool keeps_blocks = (is_last || run.count % block_rows == 0) &&
-                              !(several_experts && short_blocks) &&
-                              !(for_each_expert && (runs.size() > 1 || several_experts));
+    const bool joins_blocks = several_experts && short_blocks;
+    const bool joins_experts = for_each_expert && (runs.size() > 1 || several_experts);
+    const bool keeps_blocks = (is_last || run.count % block_rows == 0) && !joins_blocks && !joins_experts;
     const auto part = storage.companion_rows(companion, run);
     const bool is_whole_run = run.count == storage.codes.rows && runs.size() == 1;
     const bool cuts_index = (is_index || companion.role == CompanionRole::NestedScales) && !is_whole_run;

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { dtypeInfo, init, loadTensorToCPU, openModel } from 'tensorferry';
+import { gptqMatrix } from '../support/coded-matrices.mjs';
 import { modelFixture, modelNames, readFixture } from '../support/fixtures.mjs';
 import { blockMatrix, gridMatrix, nibbleMatrix } from '../support/matrices.mjs';
 
@@ -98,6 +99,13 @@ test('weights of several steps, with partial words and groups, are whole', () =>
   }
 });
 
+test('GPTQ of 2, 3 and 8 bits is transposed too', () => {
+  for (const bits of [2, 3, 8]) {
+    const matrix = gptqMatrix(bits, 96, 160, 64, true);
+    assertAffine(affine(matrix), byColumns(matrix.expected, 96), `${bits} bits`);
+  }
+});
+
 test('chosen rows are those rows of the form', () => {
   const rowIndices = [6, 0, 6, 3];
   const matrix = typeMatrix('Q5_K', [7, 256]);
@@ -111,7 +119,7 @@ test('chosen rows are those rows of the form', () => {
 test('a group index that is said to be in order, and is not, is an error', () => {
   for (const dtype of ['GPTQ', 'W4A16']) {
     const matrix = nibbleMatrix(dtype, 16, 128, { groupIndex: true });
-    assert.ok(affine(matrix).companions.groupIndex, 'it stays as stored');
+    assert.deepEqual(affine(matrix), new Uint8Array(matrix.bytes.buffer), 'it stays as stored');
     matrix.location.storage.groupsInOrder = true;
     assert.throws(() => affine(matrix), { code: 'MALFORMED', tensor: 'weight' });
   }
@@ -152,7 +160,7 @@ test("each checkpoint's integer weights keep their library's values, and the res
     'ct-w4a16',
     'ct-w8',
     'gptq-symmetric',
-    'gptq-3bit',
+    'auto-round-gptq',
     'awq',
     'bnb-int8',
   ];

@@ -16,14 +16,14 @@ function packBits(bits, lines, length, codeAt, wordAt) {
   return words;
 }
 
-/** Version 2, with a shuffled group index. `outputs` is a multiple of 32. */
-export function gptqMatrix(bits, outputs, inputs, group) {
+/** Version 2, with a group index that is shuffled unless `inOrder`. `outputs` is a multiple of 32. */
+export function gptqMatrix(bits, outputs, inputs, group, inOrder = false) {
   const random = seeded(inputs);
   const groups = Math.ceil(inputs / group);
   const codes = new Uint8Array(inputs * outputs).map(() => random(2 ** bits));
   const zeros = new Uint8Array(groups * outputs).map(() => random(2 ** bits));
   const scales = randomScales(zeros.length, random);
-  const index = new Int32Array(inputs).map(() => random(groups));
+  const index = new Int32Array(inputs).map((_, i) => (inOrder ? i / group : random(groups)));
   const expected = new Float32Array(codes.length).map((_, i) => {
     const cell = index[Math.floor(i / outputs)] * outputs + (i % outputs);
     return (codes[i] - zeros[cell]) * scales[cell];
@@ -47,7 +47,7 @@ export function gptqMatrix(bits, outputs, inputs, group) {
     location: {
       dtype: `GPTQ${bits}`,
       shape: [inputs, outputs],
-      storage: { packing: 'gptq_v2', blockShape: [group, 1] },
+      storage: { packing: 'gptq_v2', blockShape: [group, 1], groupsInOrder: inOrder },
     },
     companions: {
       scales: companion(scales, 'F32', [groups, outputs]),
