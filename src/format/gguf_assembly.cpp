@@ -56,8 +56,8 @@ class GgufAssembly final : public Assembly {
     return fail(
         ErrorCode::NotFound,
         {"this is shard ", header.split_number + 1, " of ", header.split_count,
-         ", and the others cannot be found without a name like model-00001-of-00002.gguf. Pass all of "
-         "the model's files, their folder, or a URL. `partial: true` opens this shard alone."});
+         ", and the others cannot be found without a name like model-00001-of-00002.gguf. ",
+         "Pass all of the model's files, their folder, or a URL. `partial: true` opens this shard alone."});
   }
 
   Status check_shards() {

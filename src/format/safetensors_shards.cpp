@@ -76,6 +76,7 @@ Status SafetensorsAssembly::request_indexed_shards() {
                               : series || files_.has_listing() ? Tolerance::Absence
                                                                : Tolerance::Nothing;
   std::vector<std::string> names;
+  names.reserve(indexed_.size());
   for (const IndexedShard& shard : indexed_) names.emplace_back(shard.name);
   // By name, so that the order of the index's keys does not matter.
   std::ranges::sort(names);
