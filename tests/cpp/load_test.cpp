@@ -124,6 +124,13 @@ std::vector<float> random_scales(uint64_t count, Random& random) {
   return scales;
 }
 
+/// Zero points as GPTQ's writers store them: 0x11111111 is taken from each word, borrows and all.
+Data lowered(Data zeros) {
+  for (size_t at = 0; at < zeros.size(); at += 4)
+    store(&zeros[at], tensorferry::load<uint32_t>(&zeros[at]) - 0x11111111U);
+  return zeros;
+}
+
 /// W4A16 or GPTQ, with zero points and a group index. GPTQ is the same layout, transposed.
 Matrix grouped_nibbles(bool gptq, uint64_t outputs, uint64_t inputs, uint64_t group, Random& random) {
   const uint64_t groups = divide_up(inputs, group);
@@ -144,14 +151,14 @@ Matrix grouped_nibbles(bool gptq, uint64_t outputs, uint64_t inputs, uint64_t gr
   };
   Matrix matrix{.rows = gptq ? inputs : outputs,
                 .columns = gptq ? outputs : inputs,
-                .inputs = {codes, to_buffer(scales), zeros, to_buffer(index)},
+                .inputs = {codes, to_buffer(scales), gptq ? lowered(zeros) : zeros, to_buffer(index)},
                 .values = std::vector<float>(outputs * inputs)};
   for (uint64_t o = 0; o < outputs; ++o) {
     for (uint64_t i = 0; i < inputs; ++i) {
       const float code = field(&codes[4 * place(o, outputs, i / 8, input_words)], i % 8, 4);
       const float zero = field(&zeros[4 * place(o / 8, output_words, index[i], groups)], o % 8, 4);
       matrix.values[place(o, outputs, i, inputs)] =
-          (code - zero - (gptq ? 1.0F : 0.0F)) * scales[place(o, outputs, index[i], groups)];
+          (code - zero) * scales[place(o, outputs, index[i], groups)];
     }
   }
   matrix.fields = concat({described(gptq ? "GPTQ" : "W4A16", outputs, inputs,
