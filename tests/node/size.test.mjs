@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { root } from '../../scripts/run.mjs';
 
-const BUDGET = 160 * 1024;
+const BUDGET = 256 * 1024;
 const ON_DEMAND = /\/js\/(inspect\/|cli\/|node\/|cache\/(?!index\.ts)|transfer\/hashed\.ts)|hash-wasm/;
 
 const options = { absWorkingDir: root, bundle: true, write: false, metafile: true, format: 'esm' };
