@@ -1,21 +1,22 @@
 // Provides the real models, and the Python environment that prepares them.
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fail, run } from '../../scripts/run.mjs';
+import { fail, root, run } from '../../scripts/run.mjs';
 import { cacheFolder, findConda } from '../../scripts/toolchain.mjs';
 
 /** The path of a Python with what environment.yml lists, which is installed if need be. */
 export function ensureReferencePython() {
   const prefix = join(cacheFolder, 'real');
   const completeMark = join(prefix, '.complete');
-  if (!existsSync(completeMark)) {
+  const wanted = readFileSync(join(root, 'tests/real/environment.yml'), 'utf8');
+  if (!existsSync(completeMark) || readFileSync(completeMark, 'utf8') !== wanted) {
     const conda =
       findConda() ??
       fail('The reference tools come from conda-forge. Install micromamba and run this again.');
     console.log(`Installing the reference tools in ${prefix}`);
     rmSync(prefix, { recursive: true, force: true });
     run(conda, ['env', 'create', '-y', '-q', '-p', prefix, '-f', 'tests/real/environment.yml']);
-    writeFileSync(completeMark, '');
+    writeFileSync(completeMark, wanted);
   }
   return join(prefix, 'bin/python');
 }
